@@ -1,119 +1,38 @@
 # The supervisor, its helpers and their tests.
 
-noinst_LIBRARIES += liblaunchers.a libjudge.a liboutput.a libprobe.a liblook.a libnodes.a libwatchdog.a
+WATCHDOG_UNIT_TESTS = \
+	tests/unit/base/duration.c \
+	tests/unit/base/text.c \
+	tests/unit/record/record.c \
+	tests/unit/record/rerun.c
 
-liblaunchers_a_SOURCES = \
-	launchers/launcher.c launchers/launcher.h
+include launchers/local.mk
+include watchdog/evidence/local.mk
+include watchdog/judge/local.mk
+include watchdog/probe/proc/local.mk
+include watchdog/probe/trace/local.mk
+include watchdog/probe/output/local.mk
+include watchdog/unwind/local.mk
+include watchdog/loop/local.mk
+include watchdog/nodes/local.mk
+include watchdog/report/local.mk
+include watchdog/run/local.mk
+include watchdog/modes/local.mk
 
-libjudge_a_SOURCES = \
-	watchdog/judge/activity.c watchdog/judge/activity.h \
-	watchdog/judge/calls.c watchdog/judge/calls.h \
-	watchdog/judge/counters.c watchdog/judge/counters.h \
-	watchdog/judge/judge.c watchdog/judge/judge.h \
-	watchdog/judge/looks.c watchdog/judge/looks.h \
-	watchdog/judge/ranks.c watchdog/judge/ranks.h \
-	watchdog/judge/sample.h \
-	watchdog/judge/summary.h \
-	watchdog/judge/suspects.c watchdog/judge/suspects.h
-
-liboutput_a_SOURCES = \
-	watchdog/output/findings.c watchdog/output/findings.h \
-	watchdog/output/follower.c watchdog/output/follower.h \
-	watchdog/output/literals.c watchdog/output/literals.h \
-	watchdog/output/logfile.c watchdog/output/logfile.h \
-	watchdog/output/matcher.c watchdog/output/matcher.h \
-	watchdog/output/prefilter.c watchdog/output/prefilter.h \
-	watchdog/output/relay.c watchdog/output/relay.h \
-	watchdog/output/scanner.c watchdog/output/scanner.h \
-	watchdog/output/signature.c watchdog/output/signature.h \
-	watchdog/output/splitter.c watchdog/output/splitter.h \
-	watchdog/output/tail.c watchdog/output/tail.h \
-	watchdog/output/write_all.h
-
-libprobe_a_SOURCES = \
-	watchdog/probe/breakpoints.c watchdog/probe/breakpoints.h \
-	watchdog/probe/fabric.c watchdog/probe/fabric.h \
-	watchdog/probe/family.c watchdog/probe/family.h \
-	watchdog/probe/helper.c watchdog/probe/helper.h \
-	watchdog/probe/leftovers.c watchdog/probe/leftovers.h \
-	watchdog/probe/looker.c watchdog/probe/looker.h \
-	watchdog/probe/lookout.c watchdog/probe/lookout.h \
-	watchdog/probe/machine.c watchdog/probe/machine.h \
-	watchdog/probe/procfile.c watchdog/probe/procfile.h \
-	watchdog/probe/proctable.c watchdog/probe/proctable.h \
-	watchdog/probe/roles.c watchdog/probe/roles.h \
-	watchdog/probe/rota.c watchdog/probe/rota.h \
-	watchdog/probe/sampler.c watchdog/probe/sampler.h \
-	watchdog/probe/sockets.c watchdog/probe/sockets.h \
-	watchdog/probe/tracer.c watchdog/probe/tracer.h \
-	watchdog/probe/waits.c watchdog/probe/waits.h
-
-liblook_a_SOURCES = \
-	watchdog/look/crowding.c watchdog/look/crowding.h \
-	watchdog/look/describe.c watchdog/look/describe.h \
-	watchdog/look/exchange.h \
-	watchdog/look/module.c watchdog/look/module.h \
-	watchdog/look/place.c watchdog/look/place.h \
-	watchdog/look/space.c watchdog/look/space.h \
-	watchdog/look/symbols.c watchdog/look/symbols.h \
-	watchdog/look/unwind.c watchdog/look/unwind.h
-
-libnodes_a_SOURCES = \
-	watchdog/nodes/details.c watchdog/nodes/details.h \
-	watchdog/nodes/digest.c watchdog/nodes/digest.h \
-	watchdog/nodes/frames.c watchdog/nodes/frames.h \
-	watchdog/nodes/head.c watchdog/nodes/head.h \
-	watchdog/nodes/link.c watchdog/nodes/link.h \
-	watchdog/nodes/requests.c watchdog/nodes/requests.h \
-	watchdog/nodes/roster.c watchdog/nodes/roster.h \
-	watchdog/nodes/starters.c watchdog/nodes/starters.h
-
-libwatchdog_a_SOURCES = \
-	watchdog/allocation.c watchdog/allocation.h \
-	watchdog/attach.c \
-	watchdog/attempt.c watchdog/attempt.h \
-	watchdog/binding.c watchdog/binding.h \
-	watchdog/capture.c watchdog/capture.h \
-	watchdog/diagnosis.c watchdog/diagnosis.h \
-	watchdog/disarm.c watchdog/disarm.h \
-	watchdog/doctor.c \
-	watchdog/events.c watchdog/events.h \
-	watchdog/evidence.c watchdog/evidence.h \
-	watchdog/hook.c watchdog/hook.h \
-	watchdog/keeper.c watchdog/keeper.h \
-	watchdog/keeper_protocol.h \
-	watchdog/keepsakes.c watchdog/keepsakes.h \
-	watchdog/modes.h \
-	watchdog/node.c \
-	watchdog/notices.c watchdog/notices.h \
-	watchdog/reap.c watchdog/reap.h \
-	watchdog/report.c watchdog/report.h \
-	watchdog/scan.c \
-	watchdog/session.h \
-	watchdog/show_config.c \
-	watchdog/snooze.c \
-	watchdog/streams.c watchdog/streams.h \
-	watchdog/supervise.c watchdog/supervise.h \
-	watchdog/sweep.c \
-	watchdog/takeover.c watchdog/takeover.h \
-	watchdog/timeline.c watchdog/timeline.h \
-	watchdog/voice.c watchdog/voice.h \
-	watchdog/watch.c watchdog/watch.h \
-	watchdog/wording.c watchdog/wording.h
-
-WATCHDOG_LIBS = libwatchdog.a libnodes.a libwatchdog.a liboutput.a libprobe.a libjudge.a liblaunchers.a $(SHARED_LIBS) $(PROCPS_LIBS)
-LOOK_LIBS = $(DW_LIBS) $(HWLOC_LIBS) $(DEMANGLE_LIBS)
+WATCHDOG_LIBS = libmodes.a librun.a libdiagnosis.a libnodes.a libloop.a liboutput.a libtrace.a libproc.a libjudge.a \
+	libevidence.a libjudge.a liblaunchers.a $(SHARED_LIBS) $(PROCPS_LIBS)
+UNWIND_LIBS = $(DW_LIBS) $(HWLOC_LIBS) $(DEMANGLE_LIBS)
 
 bin_PROGRAMS += bin/yawatch
 bin_yawatch_SOURCES = src/cmd/yawatch.c
 bin_yawatch_LDADD = $(WATCHDOG_LIBS)
-EXTRA_bin_yawatch_DEPENDENCIES = libexec/yawatch/yakeeper libexec/yawatch/yalook
+EXTRA_bin_yawatch_DEPENDENCIES = libexec/yawatch/yakeeper libexec/yawatch/yaunwind
 
-pkglibexec_PROGRAMS += libexec/yawatch/yakeeper libexec/yawatch/yalook
+pkglibexec_PROGRAMS += libexec/yawatch/yakeeper libexec/yawatch/yaunwind
 libexec_yawatch_yakeeper_SOURCES = src/cmd/yakeeper.c
-libexec_yawatch_yakeeper_LDADD = libwatchdog.a libprobe.a
-libexec_yawatch_yalook_SOURCES = src/cmd/yalook.c
-libexec_yawatch_yalook_LDADD = liblook.a $(WATCHDOG_LIBS) $(LOOK_LIBS)
+libexec_yawatch_yakeeper_LDADD = libloop.a libtrace.a libproc.a
+libexec_yawatch_yaunwind_SOURCES = src/cmd/yaunwind.c
+libexec_yawatch_yaunwind_LDADD = libunwinder.a $(WATCHDOG_LIBS) $(UNWIND_LIBS)
 
 signaturesdir = $(pkgdatadir)/signatures
 dist_signatures_DATA = \
@@ -135,29 +54,11 @@ dist_signatures_DATA = \
 distclean-local:
 	rm -rf share
 
-WATCHDOG_UNIT_TESTS = \
-	tests/unit/base/duration.c \
-	tests/unit/base/text.c \
-	tests/unit/launchers/launcher.c \
-	tests/unit/record/record.c \
-	tests/unit/record/rerun.c \
-	tests/unit/watchdog/diagnosis.c \
-	tests/unit/watchdog/judge/calls.c \
-	tests/unit/watchdog/judge/judge.c \
-	tests/unit/watchdog/judge/replay.c \
-	tests/unit/watchdog/look/crowding.c \
-	tests/unit/watchdog/output/scanner.c \
-	tests/unit/watchdog/probe/fabric.c \
-	tests/unit/watchdog/probe/proctable.c \
-	tests/unit/watchdog/probe/rota.c \
-	tests/unit/watchdog/roster.c \
-	tests/unit/watchdog/timeline.c
-
 # In bin/, where it finds the signatures as yawatch does.
 check_PROGRAMS += bin/run-watchdog-tests
 bin_run_watchdog_tests_SOURCES = $(UNIT_MAIN) $(WATCHDOG_UNIT_TESTS)
 bin_run_watchdog_tests_CFLAGS = $(TEST_CFLAGS)
-bin_run_watchdog_tests_LDADD = liblook.a $(WATCHDOG_LIBS) $(LOOK_LIBS) $(CUNIT_LIBS)
+bin_run_watchdog_tests_LDADD = libunwinder.a $(WATCHDOG_LIBS) $(UNWIND_LIBS) $(CUNIT_LIBS)
 
 EXTRA_PROGRAMS += tests/programs/ini-dump
 check_DATA = tests/programs/ini-dump
@@ -165,18 +66,16 @@ tests_programs_ini_dump_SOURCES = tests/programs/ini-dump.c
 tests_programs_ini_dump_CFLAGS = $(TEST_CFLAGS)
 tests_programs_ini_dump_LDADD = $(SHARED_LIBS)
 
-TESTS += tests/cli/layers.bats tests/cli/transparent.bats tests/cli/reap.bats tests/cli/looks.bats \
-	tests/cli/logs.bats tests/cli/reactions.bats tests/cli/main-job.bats \
-	tests/cli/nodes-openmpi.bats tests/cli/nodes-mpich.bats tests/cli/nodes-slurm.bats
+TESTS += tests/cli/layers.bats
 EXTRA_DIST += tests/programs/deny.c tests/programs/ranks.c tests/programs/srun.h tests/programs/terminal.py tests/programs/ini-oracle.py \
 	tests/fixtures/captures tests/fixtures/record-1 tests/fixtures/report-1.json tests/scenarios tests/signatures \
 	tests/testbed tests/bench/watchdog/watch.py tests/fuzz
 CLEANFILES += tests/programs/deny tests/programs/ranks-* tests/programs/*.so $(EXTRA_PROGRAMS) bin/fuzz-*
 
-EXTRA_PROGRAMS += tests/bench/look
-tests_bench_look_SOURCES = tests/bench/watchdog/look.c
-tests_bench_look_CFLAGS = $(TEST_CFLAGS)
-tests_bench_look_LDADD = $(WATCHDOG_LIBS)
+EXTRA_PROGRAMS += tests/bench/stack-sample
+tests_bench_stack_sample_SOURCES = tests/bench/watchdog/stack_sample.c
+tests_bench_stack_sample_CFLAGS = $(TEST_CFLAGS)
+tests_bench_stack_sample_LDADD = $(WATCHDOG_LIBS)
 
 EXTRA_PROGRAMS += tests/bench/head
 tests_bench_head_SOURCES = tests/bench/watchdog/head.c
@@ -184,8 +83,8 @@ tests_bench_head_CFLAGS = $(TEST_CFLAGS)
 tests_bench_head_LDADD = $(WATCHDOG_LIBS)
 
 .PHONY: bench-watch soak fuzz fuzz-ini fuzz-lines
-bench-watch: all tests/bench/look tests/bench/head
-	tests/bench/look
+bench-watch: all tests/bench/stack-sample tests/bench/head
+	tests/bench/stack-sample
 	tests/bench/head
 	PATH='$(abs_builddir)/bin':"$$PATH" python3 -u $(srcdir)/tests/bench/watchdog/watch.py
 
@@ -194,7 +93,7 @@ soak: all
 
 # Needs clang and its libFuzzer. In bin/, where it finds the signatures as yawatch does.
 FUZZ_SECONDS = 600
-FUZZED = $(filter %.c,$(libbase_a_SOURCES) $(librecord_a_SOURCES) $(liboutput_a_SOURCES)) watchdog/probe/procfile.c
+FUZZED = $(filter %.c,$(libbase_a_SOURCES) $(librecord_a_SOURCES) $(liboutput_a_SOURCES)) watchdog/probe/proc/procfile.c
 fuzz: fuzz-ini fuzz-lines
 fuzz-ini fuzz-lines: fuzz-%: all
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -I. $(AM_CPPFLAGS) -o bin/$@ \

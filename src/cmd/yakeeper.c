@@ -13,9 +13,9 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "watchdog/disarm.h"
-#include "watchdog/keeper_protocol.h"
-#include "watchdog/output/write_all.h"
+#include "watchdog/loop/keeper_protocol.h"
+#include "watchdog/probe/output/write_all.h"
+#include "watchdog/probe/trace/disarm.h"
 
 #define MOST_ARMED 65536
 #define MOST_LINKS 20000

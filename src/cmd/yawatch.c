@@ -5,9 +5,9 @@
 #include "src/base/error.h"
 #include "src/base/settings_file.h"
 #include "src/base/text.h"
-#include "watchdog/modes.h"
-#include "watchdog/output/signature.h"
-#include "watchdog/supervise.h"
+#include "watchdog/modes/modes.h"
+#include "watchdog/probe/output/signature.h"
+#include "watchdog/run/supervise.h"
 
 struct request {
     gboolean scan;

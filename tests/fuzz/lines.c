@@ -3,8 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "watchdog/output/scanner.h"
-#include "watchdog/output/splitter.h"
+#include "watchdog/probe/output/scanner.h"
+#include "watchdog/probe/output/splitter.h"
 
 static void on_line(const char *line, size_t length, bool ends_line, void *lines)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "src/base/duration.h"
-#include "watchdog/timeline.h"
+#include "watchdog/report/timeline.h"
 
 #define SLEEPER 617
 #define ROUND_S 20

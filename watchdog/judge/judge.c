@@ -30,7 +30,7 @@ struct pace judge_pace(const struct policy *policy)
     int64_t slack_us = MAX(3 * SECOND_US, window_us / 10);
     return (struct pace){.alive_us = MIN(window_us / 4, slack_us * 3 / 10),
                          .quiet_us = MIN(window_us / 15, slack_us / 6),
-                         .look_delay_us = MIN(window_us / 2, slack_us / 2),
+                         .stack_delay_us = MIN(window_us / 2, slack_us / 2),
                          .window_us = window_us};
 }
 

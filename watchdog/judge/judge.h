@@ -3,7 +3,7 @@
 
 #include "src/base/settings.h"
 #include "src/record/verdict.h"
-#include "watchdog/judge/summary.h"
+#include "watchdog/evidence/summary.h"
 
 struct policy {
     int64_t deadlock_us;
@@ -19,8 +19,8 @@ struct policy {
 struct pace {
     int64_t alive_us;
     int64_t quiet_us;
-    int64_t look_delay_us; /* after new output */
-    int64_t window_us;     /* the shortest */
+    int64_t stack_delay_us; /* after new output */
+    int64_t window_us;      /* the shortest */
 };
 
 /* Each is given once for a spell without progress. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/record/json.h"
-#include "watchdog/judge/summary.h"
+#include "watchdog/evidence/summary.h"
 
 /* A node's part: every rank's stance, and at most MOST of the entries in RANKS, the unusual ones first. */
 json_t *details_of_node(const struct summary *summary, const json_t *ranks, size_t most);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/record/json.h"
-#include "watchdog/judge/summary.h"
+#include "watchdog/evidence/summary.h"
 
 struct digest {
     int64_t round; /* of the head's, that it answers */

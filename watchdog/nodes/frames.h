@@ -3,7 +3,7 @@
 #pragma once
 
 #include "src/record/json.h"
-#include "watchdog/output/splitter.h"
+#include "watchdog/probe/output/splitter.h"
 
 #define FRAMES_TAG "yawatch-node"
 

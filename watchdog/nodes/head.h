@@ -1,12 +1,12 @@
 /* The supervisor's view of a job's other nodes: starts a supervisor on each, and merges what they say. */
 #pragma once
 
-#include "watchdog/events.h"
 #include "watchdog/judge/judge.h"
+#include "watchdog/loop/events.h"
+#include "watchdog/loop/session.h"
 #include "watchdog/nodes/roster.h"
-#include "watchdog/output/scanner.h"
-#include "watchdog/probe/roles.h"
-#include "watchdog/session.h"
+#include "watchdog/probe/output/scanner.h"
+#include "watchdog/probe/proc/roles.h"
 
 struct head;
 

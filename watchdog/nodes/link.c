@@ -12,7 +12,7 @@
 #include "src/base/paths.h"
 #include "src/base/text.h"
 #include "src/base/words.h"
-#include "watchdog/probe/family.h"
+#include "watchdog/probe/proc/family.h"
 
 /* The shell outlives the signals that a scheduler sends, to tell that the supervisor is missing or has died.
  */

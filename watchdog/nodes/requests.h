@@ -4,7 +4,7 @@
 
 #include "src/base/settings.h"
 #include "src/record/json.h"
-#include "watchdog/keeper_protocol.h"
+#include "watchdog/loop/keeper_protocol.h"
 
 #define REQUESTS_END KEEPER_LAST_WORD
 

@@ -1,6 +1,6 @@
 #include "watchdog/nodes/roster.h"
 
-#include "watchdog/judge/ranks.h"
+#include "watchdog/evidence/ranks.h"
 
 struct tally {
     int64_t stances[STANCE_COUNT];

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "watchdog/nodes/frames.h"
-#include "watchdog/probe/procfile.h"
+#include "watchdog/probe/proc/procfile.h"
 
 #define SSH_WITH_ARGUMENT "BbcDEeFIiJLlmOoPpQRSWw"
 #define SSH_HOW_TO_CONNECT "46BbcFIiJlmop"

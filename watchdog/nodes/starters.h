@@ -2,7 +2,7 @@
  * the user's own launch agent and flags keep working. */
 #pragma once
 
-#include "watchdog/probe/family.h"
+#include "watchdog/probe/proc/family.h"
 
 struct starters {
     GPtrArray *hosts; /* that a launcher reaches with ssh */

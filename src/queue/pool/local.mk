@@ -49,7 +49,7 @@ CARRIED_FROM_LIBEXEC = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../lib/yawatc
 bin_yawatch_LDFLAGS = $(AM_LDFLAGS) $(CARRIED_FROM_BIN)
 libexec_yawatch_yaagent_LDFLAGS = $(AM_LDFLAGS) $(CARRIED_FROM_BIN)
 libexec_yawatch_yakeeper_LDFLAGS = $(AM_LDFLAGS) $(CARRIED_FROM_LIBEXEC)
-libexec_yawatch_yalook_LDFLAGS = $(AM_LDFLAGS) $(CARRIED_FROM_LIBEXEC)
+libexec_yawatch_yaunwind_LDFLAGS = $(AM_LDFLAGS) $(CARRIED_FROM_LIBEXEC)
 
 TESTS += tests/cli/pool-faults.bats tests/cli/pool-jobs.bats tests/cli/pool-nodes.bats
 EXTRA_DIST += tests/fixtures/queue-format-3.sql tests/bench/pool.py

@@ -21,7 +21,7 @@ static const struct {
     {COPY_AGENT, paths_helper},
     {"bin/yawatch", paths_program},
     {"libexec/yawatch/yakeeper", paths_helper},
-    {"libexec/yawatch/yalook", paths_helper},
+    {"libexec/yawatch/yaunwind", paths_helper},
 };
 
 static void add_file(json_t *files, const char *folder, const char *name, const char *path)

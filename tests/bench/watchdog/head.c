@@ -5,11 +5,11 @@
 #include <sys/resource.h>
 
 #include "src/base/duration.h"
-#include "watchdog/diagnosis.h"
 #include "watchdog/judge/judge.h"
 #include "watchdog/nodes/details.h"
 #include "watchdog/nodes/frames.h"
 #include "watchdog/nodes/roster.h"
+#include "watchdog/report/diagnosis.h"
 
 enum {
     NODES = 1000,

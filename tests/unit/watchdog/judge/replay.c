@@ -3,9 +3,9 @@
 
 #include "src/base/duration.h"
 #include "tests/unit/unit.h"
-#include "watchdog/capture.h"
-#include "watchdog/judge/activity.h"
+#include "watchdog/evidence/activity.h"
 #include "watchdog/judge/judge.h"
+#include "watchdog/report/capture.h"
 
 #define HOURS(count) ((count)*3600 * SECOND_US)
 
@@ -36,10 +36,10 @@ static void inspect(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct sample *sa
 }
 
 /* The round's looks at this thread in turn, and then its last again. */
-static struct look look(void *context, G_GNUC_UNUSED int pid, int tid)
+static struct stack_sample look(void *context, G_GNUC_UNUSED int pid, int tid)
 {
     struct replay *replay = context;
-    struct look seen = {.place = replay->blind ? PLACE_DENIED : PLACE_UNKNOWN};
+    struct stack_sample seen = {.place = replay->blind ? PLACE_DENIED : PLACE_UNKNOWN};
     int skip = GPOINTER_TO_INT(g_hash_table_lookup(replay->looks_used, GINT_TO_POINTER(tid)));
     g_hash_table_insert(replay->looks_used, GINT_TO_POINTER(tid), GINT_TO_POINTER(skip + 1));
     const json_t *looks = json_object_get(replay->round, "looks");
@@ -47,13 +47,13 @@ static struct look look(void *context, G_GNUC_UNUSED int pid, int tid)
         const json_t *state = json_array_get(json_array_get(looks, i), 1);
         if (number(state, 0) != tid)
             continue;
-        seen = (struct look){.place = number(state, 1),
-                             .return_address = number(state, 2),
-                             .frame = number(state, 3),
-                             .known_registers = number(state, 4),
-                             .memory_hash = number(state, 5),
-                             .path_hash = number(state, 6)};
-        for (size_t k = 0; k < LOOK_REGISTERS; k++)
+        seen = (struct stack_sample){.place = number(state, 1),
+                                     .return_address = number(state, 2),
+                                     .frame = number(state, 3),
+                                     .known_registers = number(state, 4),
+                                     .memory_hash = number(state, 5),
+                                     .path_hash = number(state, 6)};
+        for (size_t k = 0; k < CALLER_REGISTERS; k++)
             seen.registers[k] = number(state, 7 + k);
         g_strlcpy(seen.call, json_string_value(json_array_get(json_array_get(looks, i), 0)),
                   sizeof seen.call);
@@ -62,14 +62,15 @@ static struct look look(void *context, G_GNUC_UNUSED int pid, int tid)
     return seen;
 }
 
-static enum trap trap(void *context, G_GNUC_UNUSED int pid, int tid, G_GNUC_UNUSED uint64_t address)
+static enum breakpoint_state breakpoint(void *context, G_GNUC_UNUSED int pid, int tid,
+                                        G_GNUC_UNUSED uint64_t address)
 {
     const struct replay *replay = context;
-    const json_t *traps = json_object_get(replay->round, "traps");
-    for (size_t i = 0; !replay->without_breakpoints && i < json_array_size(traps); i++)
-        if (number(json_array_get(traps, i), 0) == tid)
-            return number(json_array_get(traps, i), 1);
-    return TRAP_UNAVAILABLE;
+    const json_t *breakpoints = json_object_get(replay->round, "traps");
+    for (size_t i = 0; !replay->without_breakpoints && i < json_array_size(breakpoints); i++)
+        if (number(json_array_get(breakpoints, i), 0) == tid)
+            return number(json_array_get(breakpoints, i), 1);
+    return BREAKPOINT_UNAVAILABLE;
 }
 
 static void load_sample(struct sample *sample, const json_t *round)
@@ -149,8 +150,8 @@ static void close_replay(struct replay *replay)
 static void judge_round(struct replay *replay)
 {
     g_hash_table_remove_all(replay->looks_used);
-    replay->summary =
-        activity_update(replay->activity, &replay->sample, &(struct eyes){inspect, NULL, look, trap, replay});
+    replay->summary = activity_update(replay->activity, &replay->sample,
+                                      &(struct probes){inspect, NULL, look, breakpoint, replay});
     replay->ruling = judge_update(&replay->judge, replay->summary);
     replay->notices |= replay->ruling.notices;
 }

@@ -1,4 +1,4 @@
-#include "watchdog/probe/fabric.h"
+#include "watchdog/probe/proc/fabric.h"
 
 #include "src/base/duration.h"
 #include "tests/unit/unit.h"

@@ -1,4 +1,4 @@
-#include "watchdog/probe/proctable.h"
+#include "watchdog/probe/proc/proctable.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

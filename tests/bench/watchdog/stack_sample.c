@@ -1,0 +1,67 @@
+/* How long a look holds a thread, as the thread itself measures it: it reads the clock in a loop, and the
+ * longest gap around each look is the time that it lost. The same without looks is the baseline. */
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "watchdog/probe/trace/tracer.h"
+
+enum {
+    LOOKS = 2000,
+    STACK = 16 * 1024
+};
+
+static void spin(_Atomic int64_t *longest_gap_us)
+{
+    volatile char deep_stack[2 * STACK] = {0};
+    for (int64_t last_us = g_get_monotonic_time(); !deep_stack[0];) {
+        int64_t now_us = g_get_monotonic_time();
+        if (now_us - last_us > *longest_gap_us)
+            *longest_gap_us = now_us - last_us;
+        last_us = now_us;
+    }
+}
+
+static int compare(const void *left, const void *right)
+{
+    return (int)(*(const int64_t *)left - *(const int64_t *)right);
+}
+
+int main(void)
+{
+    static unsigned char stack[STACK];
+    static int64_t gaps[LOOKS];
+    _Atomic int64_t *longest_gap_us =
+        mmap(NULL, sizeof(int64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child_signal, NULL);
+    pid_t child = fork();
+    if (child == 0)
+        spin(longest_gap_us);
+    struct tracer *tracer = tracer_new(NULL, NULL);
+    int missed = 0;
+    for (int looking = 1; looking >= 0; looking--) {
+        for (int i = 0; i < LOOKS; i++) {
+            struct snapshot snapshot;
+            *longest_gap_us = 0;
+            missed += looking &&
+                      tracer_snapshot(tracer, child, child, false, &snapshot, stack, STACK) != SNAPSHOT_TAKEN;
+            g_usleep(500);
+            gaps[i] = *longest_gap_us;
+        }
+        qsort(gaps, LOOKS, sizeof *gaps, compare);
+        printf("%-14s median %d us, 90th percentile %d us\n", looking ? "with a look" : "without",
+               (int)gaps[LOOKS / 2], (int)gaps[LOOKS * 9 / 10]);
+    }
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    tracer_free(tracer);
+    return missed > 0;
+}

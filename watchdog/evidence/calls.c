@@ -1,0 +1,95 @@
+#include "watchdog/evidence/calls.h"
+
+#include <glib.h>
+#include <string.h>
+
+static const struct {
+    enum call_kind kind;
+    const char *names;
+} kinds[] = {
+    {CALL_BLOCKING,
+     " Send Ssend Rsend Bsend Recv Mrecv Sendrecv Sendrecv_replace Probe Mprobe Wait Waitall Waitany"
+     " Waitsome Barrier Bcast Reduce Allreduce Reduce_scatter Reduce_scatter_block Scan Exscan"
+     " Gather Gatherv Scatter Scatterv Allgather Allgatherv Alltoall Alltoallv Alltoallw"
+     " Neighbor_allgather Neighbor_allgatherv Neighbor_alltoall Neighbor_alltoallv"
+     " Neighbor_alltoallw "},
+    {CALL_POLL, " Test Testall Testany Testsome Iprobe Improbe Request_get_status Win_test Win_sync Parrived"
+                " Test_cancelled "},
+    {CALL_START,
+     " Isend Issend Irsend Ibsend Irecv Imrecv Isendrecv Start Startall Ibarrier Ibcast Ireduce"
+     " Iallreduce Ireduce_scatter Iscan Igather Igatherv Iscatter Iscatterv Iallgather Iallgatherv"
+     " Ialltoall Ialltoallv Ialltoallw Ineighbor_alltoall Ineighbor_alltoallv Put Get Accumulate Rput"
+     " Rget Raccumulate Pready Pready_range Pready_list Isendrecv_replace Iexscan Ireduce_scatter_block"
+     " Ineighbor_allgather Ineighbor_allgatherv Ineighbor_alltoallw Fetch_and_op Compare_and_swap"
+     " Get_accumulate Rget_accumulate "},
+    {CALL_ARRANGE,
+     " Win_fence Win_post Win_start Win_complete Win_wait Win_create Win_allocate"
+     " Win_allocate_shared Comm_split Comm_split_type Comm_dup Comm_idup Comm_create Comm_create_group"
+     " Comm_spawn Comm_spawn_multiple Intercomm_create Intercomm_merge Cart_create Cart_sub "},
+    {CALL_JOIN, " Comm_accept Comm_connect Comm_join Lookup_name "},
+    {CALL_CLOCK, " Wtime Wtick "},
+    {CALL_LOCAL, " Pack Unpack Pack_external Unpack_external Reduce_local Type_commit "},
+    {CALL_INIT, " Init Init_thread Session_init "},
+    {CALL_FINALIZE, " Finalize Session_finalize "},
+};
+
+static bool cut_suffix(char *text, const char *suffix)
+{
+    bool found = g_str_has_suffix(text, suffix);
+    if (found)
+        text[strlen(text) - strlen(suffix)] = '\0';
+    return found;
+}
+
+bool calls_name_of_symbol(const char *symbol, char *name, size_t size)
+{
+    const char *prefix = symbol + (*symbol == 'P' || *symbol == 'p' || *symbol == 'o');
+    if (g_ascii_strncasecmp(prefix, "mpi_", 4) != 0)
+        return false;
+    char stem[64];
+    g_strlcpy(stem, prefix + 4, sizeof stem);
+    stem[strcspn(stem, ".@")] = '\0';
+    for (char *letter = stem; *letter; letter++)
+        *letter = g_ascii_tolower(*letter);
+    while (cut_suffix(stem, "_"))
+        continue;
+    bool fortran = cut_suffix(stem, "_f") || cut_suffix(stem, "_f08") || cut_suffix(stem, "_f08ts");
+    if (!*stem || (*symbol == 'o' && !fortran))
+        return false;
+    cut_suffix(stem, "_c");
+    *stem = g_ascii_toupper(*stem);
+    g_snprintf(name, size, "MPI_%s", stem);
+    return true;
+}
+
+enum call_kind calls_kind(const char *name)
+{
+    if (!g_str_has_prefix(name, "MPI_"))
+        return CALL_OTHER;
+    char word[72];
+    g_snprintf(word, sizeof word, " %s ", name + strlen("MPI_"));
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (strstr(kinds[i].names, word))
+            return kinds[i].kind;
+    return CALL_OTHER;
+}
+
+bool calls_shows_progress(const char *name)
+{
+    enum call_kind kind = calls_kind(name);
+    return kind == CALL_START || kind == CALL_ARRANGE || kind == CALL_BLOCKING;
+}
+
+int calls_rarity(const char *name)
+{
+    /* Four are watched at a time, and a thread that polls is mostly watched at the first four. */
+    static const char *const commonest[] = {
+        "MPI_Isend",        "MPI_Send",    "MPI_Ibarrier", "MPI_Iallreduce", "MPI_Barrier",
+        "MPI_Allreduce",    "MPI_Bcast",   "MPI_Recv",     "MPI_Irecv",      "MPI_Sendrecv",
+        "MPI_Wait",         "MPI_Waitall", "MPI_Gather",   "MPI_Reduce",     "MPI_Allgather",
+        "MPI_Fetch_and_op", "MPI_Put",     "MPI_Get",      "MPI_Win_fence",  "MPI_Comm_split"};
+    int rarity = 0;
+    while (rarity < (int)G_N_ELEMENTS(commonest) && strcmp(commonest[rarity], name) != 0)
+        rarity++;
+    return rarity;
+}

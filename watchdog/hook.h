@@ -1,8 +1,0 @@
-/* The --on-stall command. */
-#pragma once
-
-#include "watchdog/events.h"
-#include "watchdog/session.h"
-
-/* Runs it, if there is one, with a report that ends in ATTEMPT, and waits for it up to its time limit. */
-void hook_run(struct session *session, struct events *events, json_t *attempt);

@@ -1,0 +1,93 @@
+#include "watchdog/loop/events.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "src/base/duration.h"
+
+static bool guard_thread(int tid, bool armed, void *events)
+{
+    return keeper_tell(&((struct events *)events)->keeper, armed ? KEEPER_ARMED : KEEPER_DISARMED, tid);
+}
+
+void events_open(struct events *events, const struct signal_setup *signal_setup)
+{
+    *events = (struct events){.signal_setup = signal_setup,
+                              .keeper = {.socket = -1},
+                              .input = -1,
+                              .tracer = tracer_new(guard_thread, events),
+                              .unwinder = unwinder_new()};
+}
+
+void events_close(struct events *events)
+{
+    keeper_dismiss(&events->keeper);
+    unwinder_free(events->unwinder);
+    tracer_free(events->tracer);
+}
+
+/* Returns whether any has ended. */
+static bool collect_children(struct events *events)
+{
+    bool any = false;
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        tracer_on_status(events->tracer, pid, status);
+        if (WIFSTOPPED(status))
+            continue;
+        any = true;
+        keeper_on_status(&events->keeper, pid, status);
+        unwinder_on_exit(events->unwinder, pid);
+        if (pid == events->hook) {
+            events->hook = 0;
+            events->hook_status = status;
+        }
+    }
+    return any;
+}
+
+static bool is_job_control(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+static void on_signal(struct events *events, const struct signalfd_siginfo *signal)
+{
+    int number = (int)signal->ssi_signo;
+    if (number == SIGCHLD)
+        return;
+    if (number == SIGNAL_SNOOZE) {
+        events->snooze_us = signal->ssi_int * SECOND_US;
+        return;
+    }
+    if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT) {
+        events->interrupted_by = number;
+        events->interrupted_at_terminal = signal->ssi_code == SI_KERNEL;
+    }
+    events->suspend_requested = is_job_control(number) || (events->suspend_requested && number != SIGCONT);
+    events->continued |= number == SIGCONT;
+    events->dismissed |= number == SIGNAL_DISMISS;
+    events->resized |= number == SIGWINCH;
+    keeper_forward(&events->keeper, number);
+}
+
+void events_wait(struct events *events, int64_t until_us)
+{
+    struct pollfd watched[] = {{events->signal_setup->signals, POLLIN, 0},
+                               {events->keeper.socket, POLLIN, 0},
+                               {events->input, POLLIN, 0}};
+    int64_t left_us =
+        collect_children(events) ? 0 : CLAMP(until_us - g_get_monotonic_time(), 0, 3600 * SECOND_US);
+    ppoll(watched, G_N_ELEMENTS(watched), &(struct timespec){left_us / SECOND_US, left_us % SECOND_US * 1000},
+          NULL);
+    keeper_read(&events->keeper);
+    for (struct signalfd_siginfo signal; read(watched[0].fd, &signal, sizeof signal) == sizeof signal;)
+        on_signal(events, &signal);
+    collect_children(events);
+    /* A SIGSTOP for the command alone is a stall, but programs also stop themselves so after Ctrl-Z. */
+    if (events->keeper.stopped_by && events->suspend_requested)
+        events->stop_with = is_job_control(events->keeper.stopped_by) ? events->keeper.stopped_by : SIGTSTP;
+    events->keeper.stopped_by = 0;
+}

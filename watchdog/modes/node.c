@@ -1,0 +1,257 @@
+/* `yawatch --node NAME`: the supervisor on one of a job's other nodes. It finds the job by its marker,
+ * answers the head on standard input and output, and judges nothing itself. */
+
+#include "watchdog/modes/modes.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "src/base/duration.h"
+#include "src/base/error.h"
+#include "watchdog/nodes/details.h"
+#include "watchdog/nodes/frames.h"
+#include "watchdog/nodes/requests.h"
+#include "watchdog/nodes/starters.h"
+#include "watchdog/probe/output/write_all.h"
+#include "watchdog/probe/proc/procfile.h"
+#include "watchdog/run/reap.h"
+#include "watchdog/run/watch_json.h"
+
+#define SEARCH_EVERY_US SECOND_US
+#define ALONE_AFTER_US (10 * SECOND_US)
+#define LONGEST_REQUESTS (4 * 1024 * 1024)
+
+struct agent {
+    struct session *session;
+    struct settings *settings;
+    struct events events;
+    struct watch *watch; /* NULL before the greeting */
+    GString *input;
+    struct output_sample told; /* what the head knows */
+    int64_t written_told;
+    bool showed_progress;
+    int64_t searched_us;
+    int64_t silence_us; /* the head's, without time in which we were suspended */
+    bool paused;
+    bool finished;
+};
+
+/* Takes over MESSAGE. Line by line, so that srun cuts none. */
+static void reply(json_t *message)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    frames_encode(g_get_host_name(), message, lines);
+    for (const char *line = lines->str, *end; (end = strchr(line, '\n')); line = end + 1)
+        if (!write_all(STDOUT_FILENO, line, (size_t)(end + 1 - line)))
+            break;
+    json_decref(message);
+}
+
+/* The one that a broken link has left behind would get in our way. */
+static void dismiss_predecessor(const char *name)
+{
+    g_autoptr(GArray) rows = proctable_read(NULL);
+    for (unsigned i = 0; rows && i < rows->len; i++) {
+        const struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
+        g_auto(GStrv) argv = strcmp(row->name, "yawatch") == 0 ? procfile_words(row->pid, "cmdline") : NULL;
+        if (argv && row->pid != getpid() && g_strv_length(argv) == 3 && strcmp(argv[1], "--node") == 0 &&
+            strcmp(argv[2], name) == 0)
+            proctable_signal(row->pid, row->start, SIGNAL_DISMISS);
+    }
+}
+
+static void greet(struct agent *agent, const json_t *greeting)
+{
+    if (g_strcmp0(json_get_text(greeting, "version"), PACKAGE_VERSION) != 0) {
+        reply(json_pack("{ss}", "version", PACKAGE_VERSION));
+        agent->finished = true;
+        return;
+    }
+    requests_apply_greeting(greeting, agent->settings);
+    struct policy policy = judge_policy(agent->settings);
+    static char *const no_command[] = {NULL};
+    agent->watch = watch_new(agent->session, &agent->events, &policy, no_command);
+    watch_make_partial(agent->watch);
+}
+
+static void take_round(struct agent *agent, bool rest, bool search)
+{
+    struct watch *watch = agent->watch;
+    int64_t now_us = g_get_monotonic_time();
+    /* A new step may start at any time, but the search reads every process of the machine. */
+    if ((search || !(rest || agent->showed_progress)) && now_us - agent->searched_us >= SEARCH_EVERY_US) {
+        family_adopt_part(watch->family, agent->session->marker);
+        agent->searched_us = now_us;
+        watch->sample_due_us = 0;
+    }
+    watch->resting = rest && !agent->showed_progress;
+    watch_round(watch, false);
+    agent->showed_progress = !watch->resting && watch->summary->progress == PROGRESS_SHOWN;
+}
+
+static json_t *details(struct agent *agent, json_t *evidence, const json_t *request)
+{
+    json_t *part = details_of_node(agent->watch->summary, json_object_get(evidence, "ranks"),
+                                   (size_t)json_integer_value(json_object_get(request, "list")));
+    json_decref(evidence);
+    return part;
+}
+
+static void answer_round(struct agent *agent, const json_t *request)
+{
+    struct watch *watch = agent->watch;
+    take_round(agent, json_is_true(json_object_get(request, "rest")),
+               json_is_true(json_object_get(request, "search")));
+    const struct output_sample *output = &watch->summary->output;
+    g_auto(Starters) starters = starters_find(watch->family);
+    struct digest digest = digest_of_summary(watch->summary);
+    digest.round = json_integer_value(json_object_get(request, "round"));
+    digest.processes = (int)family_members(watch->family)->len;
+    digest.progress = digest.processes == 0 ? PROGRESS_NONE
+                      : watch->resting      ? PROGRESS_PRESUMED
+                                            : digest.progress;
+    digest.unseen = digest.processes == 0 ? UNSEEN_NOTHING : digest.unseen;
+    digest.repeated = output->repeat_us > agent->told.repeat_us || output->novel_us > agent->told.novel_us;
+    digest.done = output->done_us > agent->told.done_us;
+    digest.has_stray_work = starters.stray;
+    digest.written = watch->summary->written - agent->written_told;
+    digest.output_bytes = output->bytes - agent->told.bytes;
+    digest.noise_lines = output->noise_lines - agent->told.noise_lines;
+    roles_count(watch->roles, &digest.accounted, &digest.size);
+    json_t *message = json_pack("{so s[]}", "digest", digest_to_json(&digest), "hosts");
+    for (unsigned i = 0; i < starters.hosts->len; i++)
+        json_array_append_new(json_object_get(message, "hosts"), json_text(starters.hosts->pdata[i]));
+    if (output->error_us > agent->told.error_us) {
+        g_autoptr(json_t) findings = scanner_findings(watch->scanner, agent->told.error_us);
+        json_object_set(message, "error", json_array_get(findings, 0));
+    }
+    agent->told = *output;
+    agent->written_told = watch->summary->written;
+    reply(message);
+    if (json_integer_value(json_object_get(request, "list")) > 0)
+        reply(json_pack("{so}", "details", details(agent, watch_json_now(watch), request)));
+}
+
+static void end_job(struct agent *agent)
+{
+    const struct setting_value *values = agent->settings->values;
+    struct watch *watch = agent->watch;
+    stack_probe_disarm(watch->stack_probe);
+    /* Not all that is marked: on the head's own host, that would be the job's script too. */
+    family_adopt_part(watch->family, agent->session->marker);
+    struct reaped reaped =
+        reap(&(struct reaper){watch->family, watch->roles, watch->leftovers, &agent->events, NULL,
+                              (int)values[SETTING_SIGNAL].number, values[SETTING_GRACE].number, false});
+    reply(json_pack("{si si}", "ended", reaped.ended, "survivors", (int)json_array_size(reaped.survivors)));
+    json_decref(reaped.survivors);
+    agent->finished = true;
+}
+
+static void serve(struct agent *agent, const json_t *request, bool is_last)
+{
+    const char *verb = json_get_text(request, "do");
+    if (!verb || agent->finished)
+        return;
+    agent->silence_us = 0;
+    agent->paused = strcmp(verb, "pause") == 0;
+    if (!agent->watch) {
+        greet(agent, request);
+    } else if (strcmp(verb, "round") == 0 && is_last) {
+        answer_round(agent, request);
+    } else if (strcmp(verb, "stacks") == 0 && agent->watch->summary) {
+        stack_probe_disarm(agent->watch->stack_probe);
+        reply(json_pack("{so sb}", "details",
+                        details(agent, watch_json_with_stacks(agent->watch, &agent->events), request),
+                        "stacks", true));
+    } else if (strcmp(verb, "end") == 0) {
+        end_job(agent);
+    }
+}
+
+/* Of the rounds that have piled up, only the last is answered. */
+static void read_requests(struct agent *agent)
+{
+    char buffer[65536];
+    ssize_t length = agent->events.input < 0 ? -1 : read(STDIN_FILENO, buffer, sizeof buffer);
+    if (length == 0 || (length < 0 && errno != EAGAIN) || agent->input->len > LONGEST_REQUESTS)
+        agent->events.input = -1;
+    g_string_append_len(agent->input, buffer, MAX(length, 0));
+    for (const char *end; (end = strchr(agent->input->str, '\n'));) {
+        g_autoptr(json_t) request = json_loadb(agent->input->str, (size_t)(end - agent->input->str), 0, NULL);
+        g_string_erase(agent->input, 0, end + 1 - agent->input->str);
+        serve(agent, request, !strstr(agent->input->str, "\"round\""));
+    }
+}
+
+static bool launch_is_alive(const struct family *family)
+{
+    const GPtrArray *members = family_members(family);
+    for (unsigned i = 0; i < members->len; i++) {
+        const struct member *member = members->pdata[i];
+        if (member->role == ROLE_LAUNCHER || family_is_task(&member->row))
+            return true;
+    }
+    return false;
+}
+
+/* A broken link says nothing about the job, which may be fine. So we end only what its launcher has left, or
+ * what has waited in vain for as long as any excuse allows. */
+static void carry_on_alone(struct agent *agent)
+{
+    const struct setting_value *values = agent->settings->values;
+    int64_t limit_us = MAX(values[SETTING_LOST_AFTER].number, values[SETTING_SLOW].number);
+    take_round(agent, false, false);
+    const struct summary *summary = agent->watch->summary;
+    bool given_up = !agent->paused && !values[SETTING_DRY_RUN].number && agent->silence_us >= limit_us &&
+                    agent->watch->ruling.quiet_us >= limit_us && summary->unseen == UNSEEN_NOTHING;
+    bool abandoned =
+        !launch_is_alive(agent->watch->family) && (agent->events.input < 0 || agent->silence_us >= limit_us);
+    if (given_up || abandoned)
+        end_job(agent);
+}
+
+static void run(struct agent *agent)
+{
+    int64_t last_us = g_get_monotonic_time();
+    int64_t alone_round_us = 0;
+    while (!agent->finished && !agent->events.dismissed && (agent->watch || agent->events.input >= 0)) {
+        events_wait(&agent->events, last_us + SECOND_US);
+        int64_t now_us = g_get_monotonic_time();
+        agent->silence_us += MIN(now_us - last_us, 2 * SECOND_US);
+        last_us = now_us;
+        read_requests(agent);
+        /* Slurm waits for every step before it frees the nodes of a job that it ends. */
+        if (agent->watch && agent->events.interrupted_by && !agent->finished &&
+            family_refresh(agent->watch->family) && !launch_is_alive(agent->watch->family))
+            end_job(agent);
+        bool alone = agent->events.input < 0 || agent->silence_us > ALONE_AFTER_US;
+        if (agent->watch && alone && !agent->finished && now_us - alone_round_us >= SECOND_US) {
+            carry_on_alone(agent);
+            alone_round_us = now_us;
+        }
+    }
+}
+
+int serve_node(struct session *session, struct settings *settings, const char *name, GError **error)
+{
+    if (!strchr(name, '/')) {
+        error_set(error, "--node: only yawatch starts this");
+        return EXIT_OWN_ERROR;
+    }
+    g_autofree char *marker = g_strdup(strchr(name, '/') + 1);
+    g_autoptr(GString) input = g_string_new(NULL);
+    struct agent agent = {.session = session, .settings = settings, .input = input};
+    session->marker = marker;
+    session->signal_setup = signal_setup_apply();
+    dismiss_predecessor(name);
+    events_open(&agent.events, &session->signal_setup);
+    agent.events.input = STDIN_FILENO;
+    fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
+    bool started = keeper_start(&agent.events.keeper, NULL, &session->signal_setup, error);
+    if (started)
+        run(&agent);
+    if (agent.watch)
+        watch_free(agent.watch);
+    events_close(&agent.events);
+    return started ? 0 : EXIT_OWN_ERROR;
+}

@@ -1,0 +1,107 @@
+#include "watchdog/modes/modes.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "src/base/error.h"
+#include "src/base/text.h"
+#include "watchdog/probe/output/scanner.h"
+
+#define SCAN_FORMAT 1
+#define BUFFER_SIZE (128 * 1024)
+
+/* These would pass for a log without errors. */
+static bool check_start(const char *path, const char *bytes, size_t length, GError **error)
+{
+    static const char *const signs[] = {"\x1f\x8b",   "BZh9",     "\3757zXZ", "\x28\xb5\x2f\xfd",
+                                        "PK\x03\x04", "\xff\xfe", "\xfe\xff"};
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
+        if (length >= strlen(signs[i]) && memcmp(bytes, signs[i], strlen(signs[i])) == 0)
+            return error_set(error, "%s is compressed or UTF-16; pipe it through zcat, iconv or the like",
+                             path);
+    return true;
+}
+
+static json_t *scan_file(const struct session *session, const char *path, GError **error)
+{
+    bool is_input = strcmp(path, "-") == 0;
+    int fd = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        error_from_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    struct scanner *scanner = scanner_new(session->library, session->settings);
+    struct source *source = scanner_add_source(scanner, is_input ? "stdin" : path, 0);
+    g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+    /* A finished log has no times, so all of it happened at once and every error stands. */
+    const int64_t at_once = 1;
+    ssize_t length = read(fd, buffer, BUFFER_SIZE);
+    for (bool is_text = check_start(path, buffer, (size_t)MAX(length, 0), error); is_text && length > 0;
+         length = read(fd, buffer, BUFFER_SIZE))
+        scanner_feed(source, buffer, (size_t)length, at_once);
+    if (length < 0)
+        error_from_errno(error, "cannot read %s", path);
+    scanner_rewind(source, at_once);
+    for (char *warning; (warning = scanner_take_warning(scanner)); g_free(warning))
+        text_complain("yawatch", "warning: %s", warning);
+    json_t *findings = length == 0 ? scanner_findings(scanner, 0) : NULL;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        json_object_set_new(json_array_get(findings, i), "time", json_null());
+    scanner_free(scanner);
+    if (!is_input)
+        close(fd);
+    return findings;
+}
+
+static void print_json(const char *path, json_t *findings)
+{
+    static const char *const root_keys[] = {"name", "line", "text", "count", "ranks", "hosts", "advice"};
+    g_autoptr(json_t) result = json_pack("{ss si so}", "cause", verdict_cause_name(findings_cause(findings)),
+                                         "format", SCAN_FORMAT, "file", json_text(path));
+    for (size_t i = 0; i < G_N_ELEMENTS(root_keys); i++) {
+        json_t *value = json_object_get(json_array_get(findings, 0), root_keys[i]);
+        json_object_set(result, root_keys[i], value ? value : json_null());
+    }
+    json_object_set(result, "signatures", findings);
+    json_dumpf(result, stdout, JSON_ENSURE_ASCII);
+    putchar('\n');
+}
+
+static void print_text(const char *path, const json_t *findings)
+{
+    g_autofree char *name = text_printable(path, -1);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s: cause: %s\n", name, verdict_cause_name(findings_cause(findings)));
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        g_autofree char *signature = text_printable(json_get_text(finding, "name"), -1);
+        g_string_append_printf(text, "  %s %s: ", i == 0 ? "root cause," : "also", signature);
+        findings_describe(finding, text);
+        g_string_append_c(text, '\n');
+        if (i == 0 && json_get_text(finding, "advice")) {
+            g_autofree char *advice = text_printable(json_get_text(finding, "advice"), -1);
+            g_string_append_printf(text, "  advice: %s\n", advice);
+        }
+    }
+    fputs(text->str, stdout);
+}
+
+int scan_logs(const struct session *session, char *const *files, bool as_json)
+{
+    int status = 0;
+    for (files = *files ? files : (char *const[]){"-", NULL}; *files; files++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(json_t) findings = scan_file(session, *files, &error);
+        if (!findings) {
+            text_complain("yawatch", "%s", error->message);
+            status = EXIT_OWN_ERROR;
+        } else if (as_json) {
+            print_json(*files, findings);
+        } else {
+            print_text(*files, findings);
+        }
+        fflush(stdout);
+    }
+    return status;
+}

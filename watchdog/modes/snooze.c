@@ -1,0 +1,46 @@
+#include "watchdog/modes/modes.h"
+
+#include <string.h>
+
+#include "src/base/duration.h"
+#include "src/base/error.h"
+#include "src/record/verdict.h"
+#include "watchdog/probe/proc/procfile.h"
+#include "watchdog/probe/proc/proctable.h"
+
+#define USUAL_SNOOZE "1h"
+
+/* The signal would end any process that does not expect it, so it must be blocked there. */
+static bool is_supervisor(const struct proctable_row *row)
+{
+    char status[2048];
+    const char *blocked =
+        procfile_read(status, sizeof status, "%d/status", row->pid) ? strstr(status, "SigBlk:") : NULL;
+    g_autofree char *program = procfile_program(row->pid);
+    return g_strcmp0(program, "yawatch") == 0 && blocked &&
+           (g_ascii_strtoull(blocked + strlen("SigBlk:"), NULL, 16) >> (SIGNAL_SNOOZE - 1) & 1);
+}
+
+static bool send_snooze(int pid, int64_t duration_us, GError **error)
+{
+    struct proctable_row row;
+    if (!proctable_read_one(pid, &row))
+        return error_set(error, "--snooze: there is no process %d", pid);
+    while (!is_supervisor(&row))
+        if (row.parent <= 0 || !proctable_read_one(row.parent, &row))
+            return error_set(error, "--snooze: process %d is neither a yawatch of yours nor part of its job",
+                             pid);
+    int seconds = (int)CLAMP((duration_us + SECOND_US - 1) / SECOND_US, 1, G_MAXINT);
+    return sigqueue(row.pid, SIGNAL_SNOOZE, (union sigval){.sival_int = seconds}) == 0 ||
+           error_from_errno(error, "--snooze: process %d", row.pid);
+}
+
+int snooze_job(int pid, const char *duration, GError **error)
+{
+    int64_t duration_us;
+    if (!duration_parse(duration ? duration : USUAL_SNOOZE, &duration_us, error)) {
+        g_prefix_error(error, "--snooze: ");
+        return EXIT_OWN_ERROR;
+    }
+    return send_snooze(pid, duration_us, error) ? 0 : EXIT_OWN_ERROR;
+}

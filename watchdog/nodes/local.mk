@@ -1,0 +1,18 @@
+noinst_LIBRARIES += libnodes.a
+libnodes_a_SOURCES = \
+	watchdog/nodes/details.c watchdog/nodes/details.h \
+	watchdog/nodes/digest.c watchdog/nodes/digest.h \
+	watchdog/nodes/frames.c watchdog/nodes/frames.h \
+	watchdog/nodes/head.c watchdog/nodes/head.h \
+	watchdog/nodes/link.c watchdog/nodes/link.h \
+	watchdog/nodes/requests.c watchdog/nodes/requests.h \
+	watchdog/nodes/roster.c watchdog/nodes/roster.h \
+	watchdog/nodes/starters.c watchdog/nodes/starters.h
+
+WATCHDOG_UNIT_TESTS += \
+	tests/unit/watchdog/nodes/roster.c
+
+TESTS += \
+	tests/cli/nodes-openmpi.bats \
+	tests/cli/nodes-mpich.bats \
+	tests/cli/nodes-slurm.bats

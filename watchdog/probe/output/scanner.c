@@ -1,0 +1,344 @@
+#include "watchdog/probe/output/scanner.h"
+
+#include <string.h>
+
+#include "src/base/duration.h"
+#include "src/base/text.h"
+#include "watchdog/probe/output/splitter.h"
+#include "watchdog/probe/output/tail.h"
+
+#define RECENT_SLOTS 4096
+/* The lines of one message arrive together. */
+#define MESSAGE_US SECOND_US
+#define LONGEST_BOX 60
+/* A larger block is plainly progress once one line of it is new; the rest is only searched for errors. */
+#define SMALL_BLOCK 4096
+
+struct scanner {
+    GMutex mutex;
+    const GPtrArray *library;
+    const struct settings *settings;
+    struct matcher *matcher; /* made for the first line: many jobs print none */
+    struct findings *findings;
+    GPtrArray *sources;
+    struct output_sample totals;
+    struct tail tail;
+    uint64_t recent[RECENT_SLOTS];
+};
+
+struct source {
+    struct scanner *scanner;
+    char *name;
+    struct splitter splitter;
+    uint64_t lines;
+    int64_t now_us;
+    size_t pending_seen;   /* how much of the unended line was already judged */
+    uint64_t counted_line; /* the last line that was counted as an error */
+    int64_t message_us;    /* when the open box or message began */
+    int box_lines;         /* left in the open box */
+    int message_lines;     /* left of a known message */
+    int64_t box_novel_us;  /* what the open box has shown is held back until it proves harmless */
+    int64_t box_repeat_us;
+    const struct signature *box_signature; /* a boxed message counts once, however many of its lines match */
+    bool block_was_novel;
+};
+
+static void source_free(void *pointer)
+{
+    g_free(((struct source *)pointer)->name);
+    g_free(pointer);
+}
+
+struct scanner *scanner_new(const GPtrArray *library, const struct settings *settings)
+{
+    struct scanner *scanner = g_new0(struct scanner, 1);
+    g_mutex_init(&scanner->mutex);
+    scanner->library = library;
+    scanner->settings = settings;
+    scanner->findings = findings_new();
+    scanner->sources = g_ptr_array_new_with_free_func(source_free);
+    return scanner;
+}
+
+void scanner_free(struct scanner *scanner)
+{
+    matcher_free(scanner->matcher);
+    findings_free(scanner->findings);
+    g_ptr_array_unref(scanner->sources);
+    g_mutex_clear(&scanner->mutex);
+    g_free(scanner);
+}
+
+struct source *scanner_add_source(struct scanner *scanner, const char *name, uint64_t lines_before)
+{
+    struct source *source = g_new0(struct source, 1);
+    source->scanner = scanner;
+    source->name = g_strdup(name);
+    source->lines = lines_before;
+    g_mutex_lock(&scanner->mutex);
+    g_ptr_array_add(scanner->sources, source);
+    g_mutex_unlock(&scanner->mutex);
+    return source;
+}
+
+void scanner_rename_source(struct source *source, const char *name)
+{
+    g_mutex_lock(&source->scanner->mutex);
+    g_free(source->name);
+    source->name = g_strdup(name);
+    g_mutex_unlock(&source->scanner->mutex);
+}
+
+static bool seen_recently(struct scanner *scanner, const char *line, size_t length)
+{
+    uint64_t hash = length;
+    for (size_t at = 0; at < length; at += sizeof hash) {
+        uint64_t word = 0;
+        if (length - at >= sizeof word)
+            memcpy(&word, line + at, sizeof word);
+        else
+            memcpy(&word, line + at, length - at);
+        hash = sample_mix(hash, word);
+    }
+    uint64_t *slot = &scanner->recent[hash % RECENT_SLOTS];
+    bool seen = *slot == hash;
+    *slot = hash;
+    return seen;
+}
+
+static void note_ordinary(struct source *source, const char *line, size_t length)
+{
+    struct output_sample *totals = &source->scanner->totals;
+    bool boxed = source->box_lines > 0;
+    if (seen_recently(source->scanner, line, length)) {
+        *(boxed ? &source->box_repeat_us : &totals->repeat_us) = source->now_us;
+    } else {
+        *(boxed ? &source->box_novel_us : &totals->novel_us) = source->now_us;
+        source->block_was_novel |= !boxed;
+    }
+}
+
+static void close_box(struct source *source)
+{
+    struct output_sample *totals = &source->scanner->totals;
+    totals->novel_us = MAX(totals->novel_us, source->box_novel_us);
+    totals->repeat_us = MAX(totals->repeat_us, source->box_repeat_us);
+    source->box_novel_us = source->box_repeat_us = 0;
+    source->box_lines = source->message_lines = 0;
+    source->box_signature = NULL;
+}
+
+/* Open MPI frames its messages with these. */
+static bool is_box_rule(const char *line, size_t length)
+{
+    enum {
+        RULE = 74
+    };
+    if (length < RULE || line[length - 1] != '-')
+        return false;
+    int rank;
+    size_t start = matcher_label_length(line, length, &rank);
+    start += start < length && line[start] == ' ';
+    for (size_t at = start; at < length; at++)
+        if (line[at] != '-')
+            return false;
+    return length - start == RULE;
+}
+
+static void note_signature(struct source *source, const struct match *match, const char *line, size_t length)
+{
+    struct output_sample *totals = &source->scanner->totals;
+    const struct signature *signature = match->signature;
+    source->box_novel_us = source->box_repeat_us = 0;
+    source->message_lines = MAX(MAX(source->message_lines - 1, source->box_lines), signature->follows);
+    source->message_us = source->now_us;
+    if (signature->cause == CAUSE_NONE || source->counted_line == source->lines + 1 ||
+        signature == source->box_signature)
+        return;
+    source->box_signature = source->box_lines > 0 ? signature : NULL;
+    source->counted_line = source->lines + 1;
+    totals->error_us = source->now_us;
+    if (!signature->doubtful)
+        totals->sure_error_us = source->now_us;
+    findings_add(source->scanner->findings, match, source->name, source->lines + 1, line, length,
+                 source->now_us);
+}
+
+/* Returns whether the line is the job's own output, as opposed to an error, a notice or nothing. */
+static bool classify(struct source *source, const char *line, size_t length)
+{
+    struct scanner *scanner = source->scanner;
+    char plain[SPLITTER_PIECE];
+    if (memchr(line, '\033', length)) {
+        length = text_strip_escapes(line, length, plain);
+        line = plain;
+    }
+    while (length > 0 && line[length - 1] == '\r')
+        length--;
+    if (length == 0)
+        return false;
+    struct match match = matcher_match(scanner->matcher, line, length);
+    g_autofree char *host = match.host;
+    if (match.done)
+        scanner->totals.done_us = source->now_us;
+    if (matcher_ignores(scanner->matcher, line, length)) {
+        scanner->totals.noise_lines++;
+        return false;
+    }
+    if (match.signature) {
+        note_signature(source, &match, line, length);
+    } else if (is_box_rule(line, length)) {
+        bool opens = source->box_lines == 0;
+        close_box(source);
+        source->box_lines = opens ? LONGEST_BOX : 0;
+        source->message_us = source->now_us;
+    } else if (source->message_lines > 0) {
+        source->message_lines--;
+    } else {
+        return true;
+    }
+    scanner->totals.noise_lines++;
+    return false;
+}
+
+static void on_line(const char *line, size_t length, bool ends_line, void *context)
+{
+    struct source *source = context;
+    if (classify(source, line, length))
+        note_ordinary(source, line, length);
+    if (source->box_lines > 0 && --source->box_lines == 0)
+        close_box(source);
+    source->lines += ends_line;
+    source->pending_seen = 0;
+}
+
+/* The start of the next line that needs a closer look, or END. */
+static const char *skip_ordinary(struct source *source, const char *at, const char *end, const char **escape)
+{
+    if (*escape < at && !(*escape = memchr(at, '\033', (size_t)(end - at))))
+        *escape = end;
+    const char *candidate = matcher_skip(source->scanner->matcher, at, (size_t)(*escape - at));
+    const char *newline = memrchr(at, '\n', (size_t)((candidate ? candidate : *escape) - at));
+    return newline ? newline + 1 : at;
+}
+
+static void on_block(const char *block, size_t length, void *context)
+{
+    struct source *source = context;
+    const char *end = block + length;
+    const char *escape = block;
+    source->block_was_novel = false;
+    for (const char *at = block; at < end;) {
+        at += splitter_take_line(at, (size_t)(end - at), on_line, source);
+        if (length > SMALL_BLOCK && source->block_was_novel && !source->box_lines && !source->message_lines) {
+            const char *next = skip_ordinary(source, at, end, &escape);
+            source->lines += splitter_count_lines(at, (size_t)(next - at));
+            at = next;
+        }
+    }
+    if (end[-1] == '\n')
+        tail_add(&source->scanner->tail, block, length);
+}
+
+static void set_time(struct source *source, int64_t now_us)
+{
+    source->now_us = now_us;
+    if (now_us - source->message_us > MESSAGE_US)
+        close_box(source);
+}
+
+static void prepare_matcher(struct scanner *scanner)
+{
+    if (!scanner->matcher)
+        scanner->matcher = matcher_new(scanner->library, scanner->settings->values[SETTING_DONE].texts,
+                                       scanner->settings->values[SETTING_IGNORE].texts);
+}
+
+void scanner_quote(struct scanner *scanner, const char *name, uint64_t line_number, const char *line,
+                   int64_t now_us)
+{
+    struct source source = {
+        .scanner = scanner, .name = (char *)name, .lines = MAX(line_number, 1) - 1, .now_us = now_us};
+    g_mutex_lock(&scanner->mutex);
+    prepare_matcher(scanner);
+    classify(&source, line, strnlen(line, SPLITTER_PIECE));
+    g_mutex_unlock(&scanner->mutex);
+}
+
+void scanner_feed(struct source *source, const char *bytes, size_t length, int64_t now_us)
+{
+    struct scanner *scanner = source->scanner;
+    g_mutex_lock(&scanner->mutex);
+    prepare_matcher(scanner);
+    scanner->totals.bytes += (int64_t)length;
+    set_time(source, now_us);
+    splitter_feed(&source->splitter, bytes, length, on_block, source);
+    g_mutex_unlock(&scanner->mutex);
+}
+
+void scanner_rewind(struct source *source, int64_t now_us)
+{
+    g_mutex_lock(&source->scanner->mutex);
+    set_time(source, now_us);
+    splitter_finish(&source->splitter, on_block, source);
+    close_box(source);
+    source->lines = source->counted_line = 0;
+    g_mutex_unlock(&source->scanner->mutex);
+}
+
+void scanner_note_progress(struct scanner *scanner, int64_t now_us)
+{
+    g_mutex_lock(&scanner->mutex);
+    scanner->totals.novel_us = now_us;
+    g_mutex_unlock(&scanner->mutex);
+}
+
+/* Dots, a progress bar, or a last message without a newline. */
+static void judge_pending(struct source *source)
+{
+    const struct splitter *splitter = &source->splitter;
+    if (splitter->length > source->pending_seen && classify(source, splitter->pending, splitter->length))
+        note_ordinary(source, splitter->pending + source->pending_seen,
+                      splitter->length - source->pending_seen);
+    source->pending_seen = splitter->length;
+}
+
+struct output_sample scanner_sample(struct scanner *scanner, int64_t now_us)
+{
+    g_mutex_lock(&scanner->mutex);
+    for (unsigned i = 0; i < scanner->sources->len; i++) {
+        judge_pending(scanner->sources->pdata[i]);
+        set_time(scanner->sources->pdata[i], now_us);
+    }
+    struct output_sample totals = scanner->totals;
+    g_mutex_unlock(&scanner->mutex);
+    return totals;
+}
+
+json_t *scanner_findings(struct scanner *scanner, int64_t cleared_us)
+{
+    g_mutex_lock(&scanner->mutex);
+    json_t *list = findings_to_json(scanner->findings, cleared_us);
+    g_mutex_unlock(&scanner->mutex);
+    return list;
+}
+
+json_t *scanner_tail(struct scanner *scanner)
+{
+    g_mutex_lock(&scanner->mutex);
+    struct tail tail = scanner->tail;
+    for (unsigned i = 0; i < scanner->sources->len; i++) {
+        const struct source *source = scanner->sources->pdata[i];
+        tail_add(&tail, source->splitter.pending, source->splitter.length);
+    }
+    g_mutex_unlock(&scanner->mutex);
+    return tail_to_json(&tail);
+}
+
+char *scanner_take_warning(struct scanner *scanner)
+{
+    g_mutex_lock(&scanner->mutex);
+    char *warning = scanner->matcher ? matcher_take_warning(scanner->matcher) : NULL;
+    g_mutex_unlock(&scanner->mutex);
+    return warning;
+}

@@ -1,0 +1,65 @@
+/* The processes that belong to a job. The cost grows with the job, not with the machine's other processes. */
+#pragma once
+
+#include "launchers/launcher.h"
+#include "watchdog/evidence/sample.h"
+#include "watchdog/probe/proc/proctable.h"
+
+/* Open MPI sends variables named OMPI_* to remote ranks by itself. */
+#define FAMILY_MARKER "OMPI_YAWATCH_MARKER"
+/* And srun those named SLURM_*, even under --export=NONE. */
+#define FAMILY_SLURM_MARKER "SLURM_YAWATCH_MARKER"
+/* Set in the supervisor's own ssh and srun. */
+#define FAMILY_LINK_MARKER "YAWATCH_LINK"
+
+struct member {
+    struct proctable_row row;
+    GArray *tids;
+    bool executed; /* it is new, or has called exec, since the last refresh */
+
+    /* Filled in by roles.c. */
+    enum role role;
+    const struct launcher *launcher; /* the row of its executable, or NULL */
+    int launch;                      /* the topmost launcher above it, else its rank's parent, or 0 */
+    int rank;
+    bool uses_mpi;
+    int64_t mapped_address_space;
+    int64_t first_seen_us;
+
+    /* Kept by sampler.c. */
+    bool has_gpu;
+    int64_t sampled_cpu_us;
+};
+
+struct family;
+
+/* The descendants of ANCESTOR, which may be 0 for none. */
+struct family *family_new(int ancestor);
+void family_free(struct family *family);
+void family_set_ancestor(struct family *family, int ancestor);
+
+/* Forgets all members, and starts again below ANCESTOR. */
+void family_narrow(struct family *family, int ancestor);
+
+/* Makes PID, and so its descendants, a member. */
+void family_adopt(struct family *family, int pid);
+
+/* A value for FAMILY_MARKER that no other job has. The caller frees it. */
+char *family_new_marker(void);
+
+/* Adopts every process of this machine that carries MARKER. */
+void family_adopt_marked(struct family *family, const char *marker);
+
+/* For a node's supervisor: the same with the launcher's daemons above them, but without what the head sees
+ * by itself. */
+void family_adopt_part(struct family *family, const char *marker);
+
+/* Whether Slurm itself has started the process. */
+bool family_is_task(const struct proctable_row *row);
+
+/* Returns false, and changes nothing, when /proc cannot be read. */
+bool family_refresh(struct family *family);
+
+/* Of struct member: the live ones as of the last refresh, parents first. */
+const GPtrArray *family_members(const struct family *family);
+struct member *family_find(const struct family *family, int pid);

@@ -1,0 +1,265 @@
+#include "watchdog/probe/proc/roles.h"
+
+#include <string.h>
+
+#include "src/base/duration.h"
+#include "watchdog/probe/proc/procfile.h"
+
+/* MPI maps its shared memory at the start. */
+#define START_UP_US (60 * SECOND_US)
+#define MOST_LOCAL_RANKS 65536
+
+struct launch {
+    int size;
+    int local_size;
+    bool all_here;
+    GHashTable *ranks_seen;
+};
+
+struct roles {
+    struct leftovers *leftovers;
+    GHashTable *launches;
+    bool structured;
+    bool partial;
+    int last_accounted;
+    /* We may be a rank ourselves, as in `mpirun yawatch PROGRAM`, and then the job inherits its variables. */
+    const struct launcher *own_launcher;
+    struct launcher_place own_place;
+};
+
+static void launch_free(void *pointer)
+{
+    g_hash_table_unref(((struct launch *)pointer)->ranks_seen);
+    g_free(pointer);
+}
+
+struct roles *roles_new(struct leftovers *leftovers)
+{
+    struct roles *roles = g_new0(struct roles, 1);
+    g_auto(GStrv) environment = g_get_environ();
+    roles->leftovers = leftovers;
+    roles->launches = g_hash_table_new_full(NULL, NULL, NULL, launch_free);
+    roles->own_launcher = launcher_of_rank(environment, &roles->own_place);
+    return roles;
+}
+
+void roles_free(struct roles *roles)
+{
+    g_hash_table_unref(roles->launches);
+    g_free(roles);
+}
+
+void roles_make_partial(struct roles *roles)
+{
+    roles->partial = roles->structured = true;
+    roles->own_launcher = launcher_of_rank(NULL, &roles->own_place);
+}
+
+static struct launch *launch_of(struct roles *roles, int id)
+{
+    struct launch *launch = g_hash_table_lookup(roles->launches, GINT_TO_POINTER(id));
+    if (!launch) {
+        launch = g_new(struct launch, 1);
+        *launch = (struct launch){.ranks_seen = g_hash_table_new(NULL, NULL)};
+        g_hash_table_insert(roles->launches, GINT_TO_POINTER(id), launch);
+    }
+    return launch;
+}
+
+static void make_rank(struct roles *roles, struct member *member, int launch_id,
+                      const struct launcher_place *place)
+{
+    struct launch *launch = launch_of(roles, launch_id);
+    launch->size = MAX(launch->size, place->size);
+    launch->local_size = MAX(launch->local_size, place->local_size);
+    launch->all_here |= place->all_here;
+    g_hash_table_add(launch->ranks_seen, GINT_TO_POINTER(place->rank));
+    member->role = ROLE_RANK;
+    member->launch = launch_id;
+    member->rank = place->rank;
+    roles->structured = true;
+}
+
+static void identify_by_environment(struct roles *roles, const struct family *family, struct member *member,
+                                    const struct member *parent)
+{
+    g_auto(GStrv) environment = procfile_words(member->row.pid, "environ");
+    struct launcher_place place;
+    const struct launcher *launcher = launcher_of_rank(environment, &place);
+    bool inherited =
+        !member->launch && launcher == roles->own_launcher && place.rank == roles->own_place.rank;
+    /* What a rank has left behind keeps its variables, but is no second rank. */
+    bool orphan = !parent && (roles->partial ? !family_is_task(&member->row)
+                                             : member != family_members(family)->pdata[0]);
+    if (launcher_is_plain(launcher) || inherited || orphan)
+        return;
+    make_rank(roles, member, member->launch ? member->launch : member->row.parent, &place);
+    leftovers_note_session(roles->leftovers, environment, member->launch);
+}
+
+static void identify(struct roles *roles, const struct family *family, struct member *member)
+{
+    const struct member *parent = family_find(family, member->row.parent);
+    g_autofree char *program = procfile_program(member->row.pid);
+    member->launcher = launcher_of_program(program ? program : member->row.name);
+    member->uses_mpi = false;
+    member->mapped_address_space = 0;
+    if (member->launcher && !member->launcher->remote) {
+        member->role = ROLE_LAUNCHER;
+        member->launch =
+            parent && parent->role != ROLE_RANK && parent->launch ? parent->launch : member->row.pid;
+        roles->structured = true;
+    } else if (parent && parent->role == ROLE_RANK) {
+        member->role = ROLE_RANK;
+        member->launch = parent->launch;
+        member->rank = parent->rank;
+    } else if (member->role != ROLE_RANK) {
+        member->role = ROLE_SCRIPT;
+        member->launch = parent ? parent->launch : 0;
+        identify_by_environment(roles, family, member, parent);
+    }
+}
+
+struct mapping_context {
+    struct roles *roles;
+    struct member *member;
+};
+
+static void on_mapping(const struct procfile_mapping *mapping, void *pointer)
+{
+    const struct mapping_context *context = pointer;
+    context->member->uses_mpi |= mapping->executable && strstr(mapping->path, "/libmpi");
+    leftovers_note_mapping(context->roles->leftovers, mapping->path);
+}
+
+static void read_mappings(struct roles *roles, struct member *member, int64_t now_us)
+{
+    bool settled = member->uses_mpi && now_us - member->first_seen_us > START_UP_US;
+    if (member->role == ROLE_LAUNCHER || settled || member->mapped_address_space == member->row.address_space)
+        return;
+    member->mapped_address_space = member->row.address_space;
+    procfile_each_mapping(member->row.pid, on_mapping, &(struct mapping_context){roles, member});
+    if (!member->uses_mpi || member->role == ROLE_RANK || !roles->structured)
+        return;
+    /* Its environment was cleaned, or it started MPI by itself. Launchers start their ranks in order. */
+    int id = member->launch ? member->launch : member->row.pid;
+    struct launcher_place place = {0};
+    while (g_hash_table_contains(launch_of(roles, id)->ranks_seen, GINT_TO_POINTER(place.rank)))
+        place.rank++;
+    make_rank(roles, member, id, &place);
+}
+
+static void add_output_pipes(GHashTable *pipes, const struct member *member)
+{
+    for (int fd = 1; fd <= 2; fd++) {
+        char *target = procfile_descriptor(member->row.pid, fd);
+        if (target && g_str_has_prefix(target, "pipe:"))
+            g_hash_table_add(pipes, target);
+        else
+            g_free(target);
+    }
+}
+
+static void find_filters(const struct family *family)
+{
+    const GPtrArray *members = family_members(family);
+    g_autoptr(GHashTable) pipes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < members->len; i++)
+        if (((struct member *)members->pdata[i])->role == ROLE_LAUNCHER)
+            add_output_pipes(pipes, members->pdata[i]);
+    for (unsigned i = 0; i < members->len; i++) {
+        struct member *member = members->pdata[i];
+        g_autofree char *input = member->role == ROLE_SCRIPT ? procfile_descriptor(member->row.pid, 0) : NULL;
+        if (input && g_hash_table_contains(pipes, input))
+            member->role = ROLE_FILTER;
+        if (member->role == ROLE_FILTER)
+            add_output_pipes(pipes, member);
+    }
+}
+
+static gboolean launch_has_ended(void *id, G_GNUC_UNUSED void *launch, void *live)
+{
+    return !g_hash_table_contains(live, id);
+}
+
+void roles_update(struct roles *roles, const struct family *family, int64_t now_us)
+{
+    const GPtrArray *members = family_members(family);
+    g_autoptr(GHashTable) live = g_hash_table_new(NULL, NULL);
+    bool changed = false;
+    bool was_structured = roles->structured;
+    for (unsigned i = 0; i < members->len; i++) {
+        struct member *member = members->pdata[i];
+        if (member->executed) {
+            member->first_seen_us = now_us;
+            identify(roles, family, member);
+        }
+        changed |= member->executed;
+        member->executed = false;
+    }
+    for (unsigned i = 0; i < members->len; i++) {
+        struct member *member = members->pdata[i];
+        if (roles->structured != was_structured)
+            member->mapped_address_space = 0;
+        read_mappings(roles, member, now_us);
+        g_hash_table_add(live, GINT_TO_POINTER(member->launch));
+    }
+    if (changed)
+        find_filters(family);
+    int size;
+    roles_count(roles, &roles->last_accounted, &size);
+    g_hash_table_foreach_remove(roles->launches, launch_has_ended, live);
+}
+
+bool roles_is_plain(const struct roles *roles, int *rank)
+{
+    *rank = roles->own_place.rank;
+    return !roles->structured;
+}
+
+bool roles_all_accounted_for(const struct roles *roles, int id)
+{
+    const struct launch *launch = g_hash_table_lookup(roles->launches, GINT_TO_POINTER(id));
+    return launch && (launch->all_here ||
+                      (launch->size > 0 && (int)g_hash_table_size(launch->ranks_seen) >= launch->size));
+}
+
+bool roles_is_starting(const struct roles *roles, const struct member *member, int64_t now_us)
+{
+    return member->role == ROLE_LAUNCHER && now_us - member->first_seen_us < START_UP_US &&
+           !g_hash_table_contains(roles->launches, GINT_TO_POINTER(member->launch));
+}
+
+int roles_local_size(const struct roles *roles, int id)
+{
+    const struct launch *launch = g_hash_table_lookup(roles->launches, GINT_TO_POINTER(id));
+    return launch && launch->all_here && launch->size <= MOST_LOCAL_RANKS ? launch->size : 0;
+}
+
+enum unseen roles_unseen(const struct roles *roles, const struct family *family)
+{
+    const GPtrArray *members = family_members(family);
+    enum unseen unseen = !roles->structured && roles->own_place.size != 1 ? UNSEEN_RANKS : UNSEEN_NOTHING;
+    for (unsigned i = 0; i < members->len; i++) {
+        const struct member *member = members->pdata[i];
+        const struct launch *launch = g_hash_table_lookup(roles->launches, GINT_TO_POINTER(member->launch));
+        if (launch && launch->size > 0 && !roles_all_accounted_for(roles, member->launch))
+            return UNSEEN_RANKS;
+        if (member->launcher && member->launcher->remote)
+            unseen = UNSEEN_REMOTE;
+    }
+    return unseen;
+}
+
+void roles_count(const struct roles *roles, int *accounted, int *size)
+{
+    int sum = 0;
+    *size = 0;
+    GHashTableIter launches;
+    g_hash_table_iter_init(&launches, roles->launches);
+    for (struct launch *launch; g_hash_table_iter_next(&launches, NULL, (void **)&launch);) {
+        sum += MIN(MAX(launch->local_size, (int)g_hash_table_size(launch->ranks_seen)), MOST_LOCAL_RANKS);
+        *size = MAX(*size, launch->size);
+    }
+    *accounted = sum > 0 ? sum : roles->last_accounted;
+}

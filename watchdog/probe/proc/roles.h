@@ -1,0 +1,35 @@
+/* Tells launchers, ranks and the script around them apart, and whether all ranks are in sight. */
+#pragma once
+
+#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/proc/leftovers.h"
+
+struct roles;
+
+/* What the job's ranks show of their shared memory and session folders is noted in LEFTOVERS. */
+struct roles *roles_new(struct leftovers *leftovers);
+void roles_free(struct roles *roles);
+
+/* The family is one node's part of a launch, whatever our own environment says. */
+void roles_make_partial(struct roles *roles);
+
+/* Call it after each family_refresh. */
+void roles_update(struct roles *roles, const struct family *family, int64_t now_us);
+
+/* No launcher and no rank was ever seen, so the whole command counts as one rank, with this number. */
+bool roles_is_plain(const struct roles *roles, int *rank);
+
+/* UNSEEN_RANKS or UNSEEN_REMOTE when part of the job may be out of sight. */
+enum unseen roles_unseen(const struct roles *roles, const struct family *family);
+
+/* How many ranks the launch ID has, if all were started on this host; else 0. */
+int roles_local_size(const struct roles *roles, int id);
+
+bool roles_is_starting(const struct roles *roles, const struct member *member, int64_t now_us);
+
+/* Whether every rank of the launch ID is known to be, or have been, on this host. */
+bool roles_all_accounted_for(const struct roles *roles, int id);
+
+/* How many ranks the live launches, or else the last ones, have had here; and the largest live launch's size.
+ */
+void roles_count(const struct roles *roles, int *accounted, int *size);

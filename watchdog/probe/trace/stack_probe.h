@@ -1,0 +1,26 @@
+/* Takes the looks and keeps the breakpoints that the judge asks for. */
+#pragma once
+
+#include "src/record/json.h"
+#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/trace/breakpoints.h"
+#include "watchdog/probe/trace/unwinder.h"
+
+struct stack_probe;
+
+struct stack_probe *stack_probe_new(const struct family *family, struct tracer *tracer,
+                                    struct unwinder *unwinder, enum breakpoint_choice choice);
+void stack_probe_free(struct stack_probe *stack_probe);
+
+/* As in struct probes. */
+struct stack_sample stack_probe_sample(struct stack_probe *stack_probe, int pid, int tid);
+enum breakpoint_state stack_probe_keep_breakpoint(struct stack_probe *stack_probe, int pid, int tid,
+                                                  uint64_t address);
+
+/* Removes the breakpoints that this round did not ask for, or all of them. */
+void stack_probe_end_round(struct stack_probe *stack_probe);
+void stack_probe_disarm(struct stack_probe *stack_probe);
+
+/* Sets "stack" and "where" of a report's RANK from the thread's stack, if that can be read in time. */
+void stack_probe_describe(struct stack_probe *stack_probe, int pid, int tid, json_t *rank,
+                          int64_t patience_us);

@@ -1,0 +1,47 @@
+/* Stops threads for an instant with ptrace, and keeps debug registers armed in them. No thread is left
+ * stopped, and every signal that we intercept is passed on. For the main thread only, with SIGCHLD blocked.
+ * It may swallow a SIGCHLD, so the caller collects its children after using it. */
+#pragma once
+
+#include "watchdog/evidence/sample.h"
+#include "watchdog/probe/trace/machine.h"
+
+struct tracer;
+
+struct snapshot {
+    struct machine_state state;
+    uint64_t stack_address;
+    size_t stack_length;
+};
+
+enum snapshot_result {
+    SNAPSHOT_TAKEN,
+    SNAPSHOT_MISSED,
+    SNAPSHOT_DENIED,
+};
+
+/* Debug registers outlive their tracer, so someone else must know of them before they are set. Returns
+ * false if nobody can. */
+typedef bool tracer_guard_fn(int tid, bool armed, void *context);
+
+struct tracer *tracer_new(tracer_guard_fn *guard, void *context);
+void tracer_free(struct tracer *tracer);
+
+/* Copies the registers, and up to CAPACITY bytes from the top of the stack. A sleeping thread is not woken,
+ * and so shows only two registers, unless THOROUGH and it would not notice. */
+enum snapshot_result tracer_snapshot(struct tracer *tracer, int pid, int tid, bool thorough,
+                                     struct snapshot *snapshot, unsigned char *stack, size_t capacity);
+
+/* How many stops it has caused so far. */
+unsigned tracer_stops(const struct tracer *tracer);
+
+/* A thread that has JUST_WOKEN loses next to nothing if its timeout starts anew. */
+bool tracer_arm(struct tracer *tracer, int pid, int tid, const uint64_t *addresses, size_t count,
+                bool just_woken);
+
+/* A hit is told once, and has disarmed the thread. */
+enum breakpoint_state tracer_check(struct tracer *tracer, int tid);
+void tracer_disarm(struct tracer *tracer, int tid);
+
+/* Takes what waitpid gave for any process or thread. */
+void tracer_on_status(struct tracer *tracer, int tid, int status);

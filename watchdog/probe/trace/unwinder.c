@@ -1,0 +1,126 @@
+#include "watchdog/probe/trace/unwinder.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "src/base/duration.h"
+#include "src/base/paths.h"
+
+#define GIVE_UP_AFTER_US (60 * SECOND_US)
+#define RESTART_PAUSE_US (200 * MILLISECOND_US)
+
+struct unwinder {
+    pid_t pid;
+    int socket;
+    struct exchange *exchange;
+    int64_t asked_us; /* 0 unless an answer is due */
+    int64_t started_us;
+};
+
+struct unwinder *unwinder_new(void)
+{
+    return g_new0(struct unwinder, 1);
+}
+
+static void stop(struct unwinder *unwinder)
+{
+    if (!unwinder->exchange)
+        return;
+    if (unwinder->pid > 0)
+        kill(unwinder->pid, SIGKILL);
+    close(unwinder->socket);
+    munmap(unwinder->exchange, sizeof *unwinder->exchange);
+    *unwinder = (struct unwinder){.started_us = unwinder->started_us};
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    /* One that is stuck on a file system is left to whoever collects orphans. */
+    pid_t idle = unwinder->asked_us ? 0 : unwinder->pid;
+    stop(unwinder);
+    if (idle > 0)
+        waitpid(idle, NULL, 0);
+    g_free(unwinder);
+}
+
+void unwinder_on_exit(struct unwinder *unwinder, int pid)
+{
+    if (pid == unwinder->pid)
+        unwinder->pid = 0;
+}
+
+/* It inherits our blocked signals, so those meant for the job do not end it. */
+static pid_t spawn(int socket, int memory)
+{
+    g_autofree char *path = paths_helper("yaunwind");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, socket, EXCHANGE_SOCKET);
+    posix_spawn_file_actions_adddup2(&actions, memory, EXCHANGE_MEMORY);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    pid_t pid;
+    int failure = posix_spawn(&pid, path, &actions, NULL, (char *[]){"yaunwind", NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return failure ? 0 : pid;
+}
+
+static void start(struct unwinder *unwinder)
+{
+    int64_t now_us = g_get_monotonic_time();
+    int ends[2];
+    if (now_us - unwinder->started_us < RESTART_PAUSE_US ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    unwinder->started_us = now_us;
+    int memory = memfd_create("yaunwind", MFD_CLOEXEC);
+    void *shared = ftruncate(memory, sizeof(struct exchange)) != 0
+                       ? MAP_FAILED
+                       : mmap(NULL, sizeof(struct exchange), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    if (shared == MAP_FAILED) {
+        close(ends[0]);
+    } else {
+        unwinder->exchange = shared;
+        unwinder->socket = ends[0];
+        unwinder->pid = spawn(ends[1], memory);
+    }
+    close(ends[1]);
+    close(memory);
+}
+
+static bool await_answer(struct unwinder *unwinder, int64_t patience_us)
+{
+    char answer;
+    if (poll(&(struct pollfd){unwinder->socket, POLLIN, 0}, 1, (int)(patience_us / MILLISECOND_US)) <= 0)
+        return false;
+    unwinder->asked_us = 0;
+    if (recv(unwinder->socket, &answer, 1, 0) == 1)
+        return true;
+    stop(unwinder);
+    return false;
+}
+
+struct exchange *unwinder_prepare(struct unwinder *unwinder)
+{
+    if (unwinder->asked_us)
+        await_answer(unwinder, 0);
+    if (!unwinder->pid ||
+        (unwinder->asked_us && g_get_monotonic_time() - unwinder->asked_us > GIVE_UP_AFTER_US))
+        stop(unwinder);
+    if (!unwinder->exchange)
+        start(unwinder);
+    return unwinder->pid && !unwinder->asked_us ? unwinder->exchange : NULL;
+}
+
+bool unwinder_ask(struct unwinder *unwinder, enum question question, int64_t patience_us)
+{
+    unwinder->exchange->question = question;
+    unwinder->asked_us = g_get_monotonic_time();
+    send(unwinder->socket, "?", 1, MSG_NOSIGNAL);
+    return await_answer(unwinder, patience_us);
+}

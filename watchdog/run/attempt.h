@@ -1,0 +1,7 @@
+/* One attempt: starts the command, watches it until it ends or is ruled stuck, and leaves nothing behind. */
+#pragma once
+
+#include "watchdog/loop/session.h"
+
+/* Returns the report's entry, or NULL when the command could not even be tried. */
+json_t *attempt_run(struct session *session, int number, char *const *command, GError **error);

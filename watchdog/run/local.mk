@@ -1,0 +1,19 @@
+noinst_LIBRARIES += librun.a
+librun_a_SOURCES = \
+	watchdog/run/allocation.c watchdog/run/allocation.h \
+	watchdog/run/attempt.c watchdog/run/attempt.h \
+	watchdog/run/binding.c watchdog/run/binding.h \
+	watchdog/run/hook.c watchdog/run/hook.h \
+	watchdog/run/notices.c watchdog/run/notices.h \
+	watchdog/run/output_backup.c watchdog/run/output_backup.h \
+	watchdog/run/reap.c watchdog/run/reap.h \
+	watchdog/run/streams.c watchdog/run/streams.h \
+	watchdog/run/supervise.c watchdog/run/supervise.h \
+	watchdog/run/watch.c watchdog/run/watch.h \
+	watchdog/run/watch_json.c watchdog/run/watch_json.h
+
+TESTS += \
+	tests/cli/transparent.bats \
+	tests/cli/reap.bats \
+	tests/cli/reactions.bats \
+	tests/cli/main-job.bats

@@ -1,0 +1,82 @@
+#include "watchdog/run/streams.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "src/base/duration.h"
+
+static bool ours_are_one_file(void)
+{
+    struct stat out, err;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 && out.st_dev == err.st_dev &&
+           out.st_ino == err.st_ino;
+}
+
+bool streams_open(struct streams *streams, struct scanner *scanner, struct keeper_job *job, GError **error)
+{
+    *streams = (struct streams){.count = ours_are_one_file() ? 1 : 2};
+    for (int i = 0; i < streams->count; i++) {
+        const char *name = streams->count == 1 ? "stdout+stderr" : i == 0 ? "stdout" : "stderr";
+        if (!(streams->relays[i] =
+                  relay_open(STDOUT_FILENO + i, scanner_add_source(scanner, name, 0), error)))
+            return false;
+    }
+    for (int i = 0; i < KEEPER_STREAMS; i++) {
+        job->job_ends[i] = relay_job_end(streams->relays[i % streams->count]);
+        job->our_ends[i] = i < streams->count ? relay_our_end(streams->relays[i]) : -1;
+    }
+    return true;
+}
+
+void streams_start(struct streams *streams)
+{
+    for (int i = 0; i < streams->count; i++)
+        relay_start(streams->relays[i]);
+}
+
+void streams_tend(struct streams *streams, struct events *events, struct stderr_writer *stderr_writer)
+{
+    for (int i = 0; i < streams->count; i++) {
+        struct relay *relay = streams->relays[i];
+        if (events->resized)
+            relay_copy_window_size(relay);
+        if (relay_is_broken(relay) && !streams->dropped[i])
+            streams->dropped[i] = keeper_tell(&events->keeper, KEEPER_DROP_STREAM, i);
+        int failure = relay_take_error(relay);
+        if (failure && !streams->complained)
+            stderr_writer_say(stderr_writer, "warning: some of the job's output could not be written: %s",
+                              g_strerror(failure));
+        streams->complained |= failure != 0;
+    }
+    relay_update_mid_line(streams->relays[streams->count - 1], &stderr_writer->mid_line);
+    events->resized = false;
+}
+
+bool streams_are_blocked(const struct streams *streams)
+{
+    for (int i = 0; i < streams->count; i++)
+        if (relay_is_blocked(streams->relays[i], g_get_monotonic_time()))
+            return true;
+    return false;
+}
+
+bool streams_drain(struct streams *streams, struct events *events, struct stderr_writer *stderr_writer)
+{
+    events->interrupted_by = 0;
+    for (int i = 0; i < streams->count; i++) {
+        relay_drain(streams->relays[i]);
+        while (!relay_has_finished(streams->relays[i])) {
+            if (events->interrupted_by && streams_are_blocked(streams))
+                return false;
+            events_wait(events, g_get_monotonic_time() + SECOND_US / 10);
+        }
+    }
+    streams_tend(streams, events, stderr_writer);
+    return true;
+}
+
+void streams_close(struct streams *streams)
+{
+    for (int i = 0; i < streams->count; i++)
+        relay_free(streams->relays[i]);
+}

@@ -1,0 +1,55 @@
+/* The probes and the judge of one job, wired together. Each round gives a ruling. */
+#pragma once
+
+#include "watchdog/evidence/activity.h"
+#include "watchdog/judge/judge.h"
+#include "watchdog/loop/events.h"
+#include "watchdog/loop/session.h"
+#include "watchdog/nodes/head.h"
+#include "watchdog/probe/output/follower.h"
+#include "watchdog/probe/proc/sampler.h"
+#include "watchdog/probe/trace/stack_probe.h"
+#include "watchdog/report/timeline.h"
+
+struct watch {
+    const struct session *session;
+    struct scanner *scanner;
+    struct follower *follower;
+    struct family *family;
+    struct leftovers *leftovers;
+    struct roles *roles;
+    struct sampler *sampler;
+    struct stack_probe *stack_probe;
+    struct activity *activity;
+    struct head *head;
+    struct timeline *timeline; /* NULL when nobody would read it */
+    bool leads;                /* it starts and hears supervisors on the job's other nodes */
+    bool partial;              /* it is one of those */
+    bool resting;              /* another node shows progress, so nothing here needs a look */
+    struct judge judge;
+    struct pace pace;
+    GHashTable *overwritten; /* the job's output files that a rerun would truncate */
+    char program[sizeof((struct proctable_row *)0)->name]; /* of the first MPI rank seen here */
+    int64_t started_us;
+    int64_t sample_due_us; /* until then, a quick_check will do for a job that is plainly alive */
+
+    /* Of the last round; NULL before the first. */
+    const struct summary *summary; /* of this node */
+    const struct summary *whole;
+    struct ruling ruling;
+};
+
+/* COMMAND is about to start, or NULL for a job that is running already. The family starts out empty. */
+struct watch *watch_new(const struct session *session, struct events *events, const struct policy *policy,
+                        char *const *command);
+void watch_free(struct watch *watch);
+
+void watch_make_partial(struct watch *watch);
+
+/* The last GAP_US did not count, because we or the job were suspended. */
+void watch_skip(struct watch *watch, int64_t gap_us);
+
+const struct ruling *watch_round(struct watch *watch, bool reader_blocked);
+
+/* When the next round is due. */
+int64_t watch_next_round(const struct watch *watch);

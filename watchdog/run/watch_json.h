@@ -1,0 +1,16 @@
+/* What a watch knows, in the JSON of doc/formats.md. */
+#pragma once
+
+#include "watchdog/run/watch.h"
+
+/* The keys that the status and the report share: ranks, suspects, signatures, quiet, excuse and unseen. */
+json_t *watch_json_now(const struct watch *watch);
+
+/* The same with each rank's stack, "finalized" and "place". It takes a look at every rank. */
+json_t *watch_json_with_stacks(const struct watch *watch, struct events *events);
+
+/* Why evidence is missing, in words, or NULL. The caller frees it. */
+char *watch_json_unseen(const struct watch *watch);
+
+/* The report's keys about the attempt's course. */
+json_t *watch_json_of_past(const struct watch *watch);

@@ -1,0 +1,23 @@
+/* Which module a process has at which address. */
+#pragma once
+
+#include "watchdog/unwind/module.h"
+
+struct spaces;
+struct space;
+
+struct location {
+    struct module *module; /* NULL for code that was generated at run time */
+    uint64_t address;      /* in the module */
+};
+
+struct spaces *spaces_new(void);
+
+/* A new IMAGE means that the process's mappings may have changed. It is valid until the next call. */
+struct space *spaces_get(struct spaces *spaces, int pid, uint64_t image);
+
+/* Returns false when no code is mapped at ADDRESS. */
+bool space_locate(struct space *space, uint64_t address, struct location *location);
+
+/* Finds up to MOST addresses of the MPI calls that the program uses and that would show progress. */
+size_t space_entry_points(struct space *space, uint64_t *addresses, size_t most);
