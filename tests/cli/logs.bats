@@ -19,6 +19,32 @@ WAITS=(sh -c 'until [ -e go ]; do sleep 0.1; done')
     [ "$(paste -s found)" = $'["application",4]\t["none",null]\t["transport",1]' ]
 }
 
+# quoted LINE...: the reason that --scan finds in them.
+quoted() {
+    printf '%s\n' "$@" | yawatch --scan --json | jq -r .reason
+}
+
+@test "the reason below a heading is quoted" {
+    [ "$(quoted '     Error in routine cdiaghg (41):' '     Error in routine cdiaghg (41):' '     S matrix not positive definite')" = "S matrix not positive definite" ]
+    [ "$(quoted 'Source file: a.cpp (line 3)' 'MPI rank:    0 (out of 2)' '' 'Fatal error:' 'Too many warnings' 'more')" = "Too many warnings" ]
+    [ "$(quoted ' * [ABORT]          *' ' *  \___/   no basis set found  *')" = "no basis set found" ]
+    [ "$(quoted '|  EEEEEEE  RRRRRR   RRRRRR  |' '|  E        R     R  R     R |' '|      |' '|  No POTCAR found  |')" = "No POTCAR found" ]
+    [ "$(quoted '[3] --> FOAM FATAL ERROR: ' '[3] cannot find patch')" = "cannot find patch" ]
+    [ "$(quoted "$ABORT" 'step 12')" = null ]
+    run -0 yawatch --scan <<<$'Fatal error:\nToo many warnings'
+    [[ $output == *"stdin:1  Fatal error: Too many warnings  (once)"* ]]
+}
+
+@test "a harmless last line withdraws its own traceback, and no other" {
+    local start=$'Traceback (most recent call last):\n  File "a.py", line 1, in f\n'
+    local busy="OSError: [Errno 16] Device or resource busy: '.nfs00000000000000a100000002'"
+    [ "$(yawatch --scan --json <<<"$start$busy" | jq -r .cause)" = none ]
+    [ "$(yawatch --scan --json <<<"${start}KeyboardInterrupt"$'\n'"$start$busy" | jq -c '[.cause, .count]')" = '["application",1]' ]
+    printf '[mine]\ncause = none\npattern = all is well\nwithdraws = nobody\n' >bad.conf
+    run -125 yawatch --signatures bad.conf -- true
+    [[ $output == *"bad.conf:4: withdraws:"*nobody* ]]
+}
+
 @test "--scan goes on past a file that it cannot read" {
     gzip <<<"$ABORT" >log.gz
     run -125 --separate-stderr yawatch --scan --json absent . log.gz - <<<"$ABORT"

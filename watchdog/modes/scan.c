@@ -56,7 +56,8 @@ static json_t *scan_file(const struct session *session, const char *path, GError
 
 static void print_json(const char *path, json_t *findings)
 {
-    static const char *const root_keys[] = {"name", "line", "text", "count", "ranks", "hosts", "advice"};
+    static const char *const root_keys[] = {"name",  "line",  "text",   "count",
+                                            "ranks", "hosts", "advice", "reason"};
     g_autoptr(json_t) result = json_pack("{ss si so}", "cause", verdict_cause_name(findings_cause(findings)),
                                          "format", SCAN_FORMAT, "file", json_text(path));
     for (size_t i = 0; i < G_N_ELEMENTS(root_keys); i++) {

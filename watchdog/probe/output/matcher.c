@@ -23,6 +23,7 @@ struct pattern {
     const char *text;
     const struct signature *signature; /* NULL for --done and --ignore */
     struct regex *regex;               /* compiled at its first use */
+    bool is_heading;
     unsigned long tried_on;
     int give_ups;
     int slow_matches;
@@ -65,6 +66,7 @@ static void add_filtered(struct matcher *matcher, const GPtrArray *texts, const 
 {
     for (unsigned i = 0; i < texts->len; i++) {
         struct pattern *pattern = add_pattern(matcher->patterns, texts->pdata[i], signature);
+        pattern->is_heading = signature && texts == signature->headings;
         g_autoptr(GPtrArray) literals = literals_required(pattern->text, PREFILTER_SHORTEST);
         if (!literals)
             g_ptr_array_add(matcher->unfiltered, pattern);
@@ -83,8 +85,10 @@ struct matcher *matcher_new(const GPtrArray *library, const GPtrArray *done, con
                                 .speaker = {.text = speaker_pattern}};
     for (unsigned i = 0; i < library->len; i++) {
         const struct signature *signature = library->pdata[i];
-        if (signature->enabled)
-            add_filtered(matcher, signature->patterns, signature);
+        if (!signature->enabled)
+            continue;
+        add_filtered(matcher, signature->patterns, signature);
+        add_filtered(matcher, signature->headings, signature);
     }
     add_filtered(matcher, done, NULL);
     for (unsigned i = 0; i < ignore->len; i++)
@@ -223,6 +227,7 @@ struct match matcher_match(struct matcher *matcher, const char *line, size_t len
         try_pattern(matcher->unfiltered->pdata[i], &trial);
     match.done = trial.done;
     match.signature = trial.best ? trial.best->signature : NULL;
+    match.is_heading = trial.best && trial.best->is_heading;
     if (match.signature && match.signature->cause != CAUSE_NONE) {
         read_speaker(trial.best, trial.line, &match);
         if (pattern_matches(matcher, &matcher->speaker, trial.line, MIN(trial.length, 200)))

@@ -7,6 +7,7 @@ struct matcher;
 
 struct match {
     const struct signature *signature; /* the heaviest that fits, or NULL */
+    bool is_heading;
     bool done;
     int rank;   /* that an error names, or -1 */
     char *host; /* or NULL; the caller frees it */

@@ -24,7 +24,9 @@ static void signature_free(void *pointer)
     struct signature *signature = pointer;
     g_free(signature->name);
     g_free(signature->advice);
+    g_free(signature->withdraws);
     g_ptr_array_unref(signature->patterns);
+    g_ptr_array_unref(signature->headings);
     g_free(signature);
 }
 
@@ -47,17 +49,17 @@ static bool check_pattern(const char *pattern, GError **error)
     return usable;
 }
 
-static bool set_patterns(struct signature *signature, const char *value, bool check, unsigned *line_of_value,
+static bool set_patterns(GPtrArray *patterns, const char *value, bool check, unsigned *line_of_value,
                          GError **error)
 {
     g_auto(GStrv) lines = g_strsplit(value, "\n", 0);
-    g_ptr_array_set_size(signature->patterns, 0);
+    g_ptr_array_set_size(patterns, 0);
     for (unsigned i = 0; lines[i]; i++) {
         *line_of_value = i;
         if (*lines[i] && check && !check_pattern(lines[i], error))
             return false;
         if (*lines[i])
-            g_ptr_array_add(signature->patterns, g_strdup(lines[i]));
+            g_ptr_array_add(patterns, g_strdup(lines[i]));
     }
     return true;
 }
@@ -68,7 +70,9 @@ static bool set_key(struct loader *loader, const struct ini *ini, struct signatu
     const char *key = entry->key;
     const char *value = entry->value;
     if (strcmp(key, "pattern") == 0)
-        return set_patterns(signature, value, !loader->shipped, line_of_value, error);
+        return set_patterns(signature->patterns, value, !loader->shipped, line_of_value, error);
+    if (strcmp(key, "heading") == 0)
+        return set_patterns(signature->headings, value, !loader->shipped, line_of_value, error);
     if (strcmp(key, "cause") == 0)
         return (signature->cause = verdict_cause_from_name(value)) != CAUSE_COUNT ||
                error_set(error, "'%s' is not one of transport, application, setup and none", value);
@@ -83,6 +87,11 @@ static bool set_key(struct loader *loader, const struct ini *ini, struct signatu
     if (strcmp(key, "advice") == 0) {
         g_free(signature->advice);
         signature->advice = g_strdelimit(g_strdup(value), "\n", ' ');
+    } else if (strcmp(key, "withdraws") == 0) {
+        if (*value && !g_hash_table_contains(loader->by_name, value))
+            return error_set(error, "no signature before this one is named '%s'", value);
+        g_free(signature->withdraws);
+        signature->withdraws = *value ? g_strdup(value) : NULL;
     } else {
         g_ptr_array_add(loader->warnings, g_strdup_printf("%s:%d: unknown key '%s' is ignored", ini->path,
                                                           ini_line(entry, 0), key));
@@ -118,16 +127,18 @@ static bool load_section(struct loader *loader, const struct ini *ini, const str
                                         .cause = CAUSE_COUNT,
                                         .weight = DEFAULT_WEIGHT,
                                         .enabled = true,
-                                        .patterns = g_ptr_array_new_with_free_func(g_free)};
+                                        .patterns = g_ptr_array_new_with_free_func(g_free),
+                                        .headings = g_ptr_array_new_with_free_func(g_free)};
         g_ptr_array_add(loader->library, signature);
         g_hash_table_insert(loader->by_name, signature->name, signature);
     }
     if (!set_keys(loader, ini, signature, ini->defaults, error) ||
         !set_keys(loader, ini, signature, section, error))
         return false;
-    if (signature->patterns->len == 0 || signature->cause == CAUSE_COUNT)
+    bool matches_nothing = signature->patterns->len + signature->headings->len == 0;
+    if (matches_nothing || signature->cause == CAUSE_COUNT)
         return error_set(error, "%s:%d: [%s] is a new signature, so it needs a %s", ini->path, section->line,
-                         section->name, signature->patterns->len == 0 ? "pattern" : "cause");
+                         section->name, matches_nothing ? "pattern" : "cause");
     return true;
 }
 

@@ -14,6 +14,8 @@ struct signature {
     bool enabled;
     char *advice;
     GPtrArray *patterns; /* of char * */
+    GPtrArray *headings; /* more patterns, for lines whose reason stands in a later line */
+    char *withdraws;     /* the signature whose last message this line shows to be harmless, or NULL */
 };
 
 /* The shipped signatures, with those of EXTRA_FILES laid over them by name, as an array of struct
