@@ -66,7 +66,14 @@ tests_programs_ini_dump_SOURCES = tests/programs/ini-dump.c
 tests_programs_ini_dump_CFLAGS = $(TEST_CFLAGS)
 tests_programs_ini_dump_LDADD = $(SHARED_LIBS)
 
-TESTS += tests/cli/layers.bats
+EXTRA_PROGRAMS += tests/programs/call-names
+check_DATA += tests/programs/call-names
+tests_programs_call_names_SOURCES = tests/programs/call-names.c
+tests_programs_call_names_CFLAGS = $(TEST_CFLAGS)
+tests_programs_call_names_LDADD = $(WATCHDOG_LIBS)
+
+TESTS += tests/cli/layers.bats tests/cli/calls.bats
+EXTRA_DIST += tests/fixtures/calls-without-kind.txt
 EXTRA_DIST += tests/programs/deny.c tests/programs/ranks.c tests/programs/srun.h tests/programs/terminal.py tests/programs/ini-oracle.py \
 	tests/fixtures/captures tests/fixtures/record-1 tests/fixtures/report-1.json tests/scenarios tests/signatures \
 	tests/testbed tests/bench/watchdog/watch.py tests/fuzz

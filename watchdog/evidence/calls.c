@@ -14,18 +14,21 @@ static const struct {
      " Neighbor_allgather Neighbor_allgatherv Neighbor_alltoall Neighbor_alltoallv"
      " Neighbor_alltoallw "},
     {CALL_POLL, " Test Testall Testany Testsome Iprobe Improbe Request_get_status Win_test Win_sync Parrived"
-                " Test_cancelled "},
+                " Test_cancelled Request_get_status_all Request_get_status_any Request_get_status_some "},
     {CALL_START,
      " Isend Issend Irsend Ibsend Irecv Imrecv Isendrecv Start Startall Ibarrier Ibcast Ireduce"
      " Iallreduce Ireduce_scatter Iscan Igather Igatherv Iscatter Iscatterv Iallgather Iallgatherv"
      " Ialltoall Ialltoallv Ialltoallw Ineighbor_alltoall Ineighbor_alltoallv Put Get Accumulate Rput"
      " Rget Raccumulate Pready Pready_range Pready_list Isendrecv_replace Iexscan Ireduce_scatter_block"
      " Ineighbor_allgather Ineighbor_allgatherv Ineighbor_alltoallw Fetch_and_op Compare_and_swap"
-     " Get_accumulate Rget_accumulate "},
+     " Get_accumulate Rget_accumulate Buffer_iflush Comm_iflush_buffer Session_iflush_buffer "},
     {CALL_ARRANGE,
      " Win_fence Win_post Win_start Win_complete Win_wait Win_create Win_allocate"
      " Win_allocate_shared Comm_split Comm_split_type Comm_dup Comm_idup Comm_create Comm_create_group"
-     " Comm_spawn Comm_spawn_multiple Intercomm_create Intercomm_merge Cart_create Cart_sub "},
+     " Comm_spawn Comm_spawn_multiple Intercomm_create Intercomm_merge Cart_create Cart_sub"
+     " Win_create_dynamic Win_free Comm_dup_with_info Comm_idup_with_info Comm_create_from_group"
+     " Intercomm_create_from_groups Graph_create Dist_graph_create Dist_graph_create_adjacent"
+     " Buffer_flush Comm_flush_buffer Session_flush_buffer "},
     {CALL_JOIN, " Comm_accept Comm_connect Comm_join Lookup_name "},
     {CALL_CLOCK, " Wtime Wtick "},
     {CALL_LOCAL, " Pack Unpack Pack_external Unpack_external Reduce_local Type_commit "},
@@ -41,22 +44,42 @@ static bool cut_suffix(char *text, const char *suffix)
     return found;
 }
 
+/* SYMBOL after its prefix, or NULL. Libraries give their inner functions some of these prefixes too, so
+ * those count only with a Fortran suffix. */
+static const char *after_prefix(const char *symbol, bool *needs_suffix)
+{
+    static const struct {
+        const char *text;
+        bool needs_suffix;
+    } prefixes[] = {{"mpi_", false}, {"pmpi_", false}, {"ompi_", true}, {"pmpir_", true}};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        *needs_suffix = prefixes[i].needs_suffix;
+        if (g_ascii_strncasecmp(symbol, prefixes[i].text, strlen(prefixes[i].text)) == 0)
+            return symbol + strlen(prefixes[i].text);
+    }
+    return NULL;
+}
+
 bool calls_name_of_symbol(const char *symbol, char *name, size_t size)
 {
-    const char *prefix = symbol + (*symbol == 'P' || *symbol == 'p' || *symbol == 'o');
-    if (g_ascii_strncasecmp(prefix, "mpi_", 4) != 0)
+    bool needs_suffix;
+    const char *rest = after_prefix(symbol, &needs_suffix);
+    if (!rest)
         return false;
     char stem[64];
-    g_strlcpy(stem, prefix + 4, sizeof stem);
+    g_strlcpy(stem, rest, sizeof stem);
     stem[strcspn(stem, ".@")] = '\0';
     for (char *letter = stem; *letter; letter++)
         *letter = g_ascii_tolower(*letter);
     while (cut_suffix(stem, "_"))
         continue;
-    bool fortran = cut_suffix(stem, "_f") || cut_suffix(stem, "_f08") || cut_suffix(stem, "_f08ts");
-    if (!*stem || (*symbol == 'o' && !fortran))
-        return false;
+    cut_suffix(stem, "_large");
+    bool fortran = cut_suffix(stem, "_f") || cut_suffix(stem, "_f08") || cut_suffix(stem, "_f08ts") ||
+                   cut_suffix(stem, "_fts") || cut_suffix(stem, "_f90");
+    cut_suffix(stem, "_cptr");
     cut_suffix(stem, "_c");
+    if (!*stem || (needs_suffix && !fortran))
+        return false;
     *stem = g_ascii_toupper(*stem);
     g_snprintf(name, size, "MPI_%s", stem);
     return true;

@@ -4,9 +4,19 @@
 
 TEST(every_binding_gives_the_same_name)
 {
-    static const char *const symbols[] = {"MPI_Recv",    "PMPI_Recv",     "mpi_recv_",     "PMPI_RECV",
-                                          "pmpi_recv__", "ompi_recv_f",   "mpi_recv_f08_", "mpi_recv_f08ts_",
-                                          "PMPI_Recv_c", "PMPI_Recv.cold"};
+    static const char *const symbols[] = {"MPI_Recv",
+                                          "PMPI_Recv",
+                                          "mpi_recv_",
+                                          "PMPI_RECV",
+                                          "pmpi_recv__",
+                                          "ompi_recv_f",
+                                          "mpi_recv_f08_",
+                                          "mpi_recv_f08ts_",
+                                          "PMPI_Recv_c",
+                                          "PMPI_Recv.cold",
+                                          "mpi_recv_f08ts_large_",
+                                          "pmpir_recv_f08ts_",
+                                          "pmpir_recv_c_f08ts_"};
     for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++) {
         char name[32] = "";
         CU_ASSERT(calls_name_of_symbol(symbols[i], name, sizeof name));
