@@ -7,26 +7,7 @@
 
 #include "src/base/duration.h"
 
-static bool guard_thread(int tid, bool armed, void *events)
-{
-    return keeper_tell(&((struct events *)events)->keeper, armed ? KEEPER_ARMED : KEEPER_DISARMED, tid);
-}
-
-void events_open(struct events *events, const struct signal_setup *signal_setup)
-{
-    *events = (struct events){.signal_setup = signal_setup,
-                              .keeper = {.socket = -1},
-                              .input = -1,
-                              .tracer = tracer_new(guard_thread, events),
-                              .unwinder = unwinder_new()};
-}
-
-void events_close(struct events *events)
-{
-    keeper_dismiss(&events->keeper);
-    unwinder_free(events->unwinder);
-    tracer_free(events->tracer);
-}
+#define DISARM_PATIENCE_US (5 * SECOND_US)
 
 /* Returns whether any has ended. */
 static bool collect_children(struct events *events)
@@ -59,7 +40,7 @@ static void on_signal(struct events *events, const struct signalfd_siginfo *sign
     if (number == SIGCHLD)
         return;
     if (number == SIGNAL_SNOOZE) {
-        events->snooze_us = signal->ssi_int * SECOND_US;
+        events->snooze_us = MIN(events->snooze_us + MAX(signal->ssi_int, 0) * SECOND_US, DURATION_OFF);
         return;
     }
     if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT) {
@@ -73,21 +54,76 @@ static void on_signal(struct events *events, const struct signalfd_siginfo *sign
     keeper_forward(&events->keeper, number);
 }
 
+static void await_readable(struct pollfd *watched, nfds_t count, int64_t until_us)
+{
+    int64_t left_us = CLAMP(until_us - g_get_monotonic_time(), 0, 3600 * SECOND_US);
+    ppoll(watched, count, &(struct timespec){left_us / SECOND_US, left_us % SECOND_US * 1000}, NULL);
+}
+
+static void read_signals(struct events *events)
+{
+    for (struct signalfd_siginfo signal;
+         read(events->signal_setup->signals, &signal, sizeof signal) == sizeof signal;)
+        on_signal(events, &signal);
+}
+
 void events_wait(struct events *events, int64_t until_us)
 {
     struct pollfd watched[] = {{events->signal_setup->signals, POLLIN, 0},
                                {events->keeper.socket, POLLIN, 0},
                                {events->input, POLLIN, 0}};
-    int64_t left_us =
-        collect_children(events) ? 0 : CLAMP(until_us - g_get_monotonic_time(), 0, 3600 * SECOND_US);
-    ppoll(watched, G_N_ELEMENTS(watched), &(struct timespec){left_us / SECOND_US, left_us % SECOND_US * 1000},
-          NULL);
+    await_readable(watched, G_N_ELEMENTS(watched), collect_children(events) ? 0 : until_us);
     keeper_read(&events->keeper);
-    for (struct signalfd_siginfo signal; read(watched[0].fd, &signal, sizeof signal) == sizeof signal;)
-        on_signal(events, &signal);
+    read_signals(events);
     collect_children(events);
     /* A SIGSTOP for the command alone is a stall, but programs also stop themselves so after Ctrl-Z. */
     if (events->keeper.stopped_by && events->suspend_requested)
         events->stop_with = is_job_control(events->keeper.stopped_by) ? events->keeper.stopped_by : SIGTSTP;
     events->keeper.stopped_by = 0;
+}
+
+static bool guard_thread(int tid, bool armed, void *events)
+{
+    return keeper_tell(&((struct events *)events)->keeper, armed ? KEEPER_ARMED : KEEPER_DISARMED, tid);
+}
+
+/* A starved thread may take seconds to stop, and a round may look at hundreds. */
+static bool wait_for_stop(int64_t until_us, void *context)
+{
+    struct events *events = context;
+    await_readable(&(struct pollfd){events->signal_setup->signals, POLLIN, 0}, 1,
+                   MIN(until_us, events->round_limit_us));
+    read_signals(events);
+    return g_get_monotonic_time() < events->round_limit_us;
+}
+
+void events_open(struct events *events, const struct signal_setup *signal_setup)
+{
+    *events = (struct events){.signal_setup = signal_setup,
+                              .keeper = {.socket = -1},
+                              .input = -1,
+                              .round_limit_us = INT64_MAX,
+                              .tracer = tracer_new(guard_thread, wait_for_stop, events),
+                              .unwinder = unwinder_new()};
+}
+
+/* For a job that outlives us, as after --attach. */
+static void disarm_all(struct events *events)
+{
+    int64_t deadline_us = g_get_monotonic_time() + DISARM_PATIENCE_US;
+    while (tracer_has_armed_threads(events->tracer) && g_get_monotonic_time() < deadline_us) {
+        events_wait(events, g_get_monotonic_time() + 20 * MILLISECOND_US);
+        tracer_tend(events->tracer);
+    }
+    tracer_force_disarm(events->tracer);
+}
+
+void events_close(struct events *events)
+{
+    disarm_all(events);
+    /* No stop reaches a thread in uninterruptible sleep. The keeper waits for it, once we have gone. */
+    if (!tracer_has_armed_threads(events->tracer))
+        keeper_dismiss(&events->keeper);
+    unwinder_free(events->unwinder);
+    tracer_free(events->tracer);
 }

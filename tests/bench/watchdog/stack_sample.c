@@ -45,7 +45,7 @@ int main(void)
     pid_t child = fork();
     if (child == 0)
         spin(longest_gap_us);
-    struct tracer *tracer = tracer_new(NULL, NULL);
+    struct tracer *tracer = tracer_new(NULL, NULL, NULL);
     int missed = 0;
     for (int looking = 1; looking >= 0; looking--) {
         for (int i = 0; i < LOOKS; i++) {

@@ -74,12 +74,13 @@ static void clear(struct breakpoints *breakpoints, struct set *set)
     set->count = 0;
 }
 
-static bool place(struct breakpoints *breakpoints, struct set *set, int pid, const uint64_t *addresses,
-                  size_t count, bool just_woken)
+static bool place(struct breakpoints *breakpoints, struct set *set, const struct breakpoint_request *request)
 {
+    const uint64_t *addresses = request->addresses;
+    size_t count = request->count;
     bool placed = true;
     if (breakpoints->method == BREAKPOINTS_PTRACE) {
-        placed = tracer_arm(breakpoints->tracer, pid, set->tid, addresses, count, just_woken);
+        placed = tracer_arm(breakpoints->tracer, request);
         set->count = placed ? count : set->count;
     } else {
         clear(breakpoints, set);
@@ -123,9 +124,11 @@ static enum breakpoint_choice first_that_works(enum breakpoint_choice choice)
     return BREAKPOINTS_OFF;
 }
 
-enum breakpoint_state breakpoints_keep(struct breakpoints *breakpoints, int pid, int tid,
-                                       const uint64_t *addresses, size_t count, bool just_woken)
+enum breakpoint_state breakpoints_request(struct breakpoints *breakpoints,
+                                          const struct breakpoint_request *request)
 {
+    int tid = request->tid;
+    size_t count = request->count;
     if (!breakpoints->tried)
         breakpoints->method = first_that_works(breakpoints->method);
     breakpoints->tried = true;
@@ -139,11 +142,11 @@ enum breakpoint_state breakpoints_keep(struct breakpoints *breakpoints, int pid,
     }
     set->kept = true;
     enum breakpoint_state state = check(breakpoints, set);
-    bool in_place = set->count == count && memcmp(set->addresses, addresses, count * sizeof *addresses) == 0;
+    bool in_place = set->count == count &&
+                    memcmp(set->addresses, request->addresses, count * sizeof *set->addresses) == 0;
     if (state == BREAKPOINT_HIT || (state == BREAKPOINT_ARMED && in_place))
         return state;
-    return place(breakpoints, set, pid, addresses, count, just_woken) ? BREAKPOINT_ARMED
-                                                                      : BREAKPOINT_UNAVAILABLE;
+    return place(breakpoints, set, request) ? BREAKPOINT_ARMED : BREAKPOINT_UNAVAILABLE;
 }
 
 static gboolean remove_unless_kept(G_GNUC_UNUSED void *tid, void *pointer, void *breakpoints)
@@ -159,6 +162,7 @@ static gboolean remove_unless_kept(G_GNUC_UNUSED void *tid, void *pointer, void 
 void breakpoints_sweep(struct breakpoints *breakpoints)
 {
     g_hash_table_foreach_remove(breakpoints->sets, remove_unless_kept, breakpoints);
+    tracer_tend(breakpoints->tracer);
 }
 
 /* The trial's child dies with us, so it needs no guard. */
@@ -172,6 +176,16 @@ static void doze(void)
     g_usleep(200);
 }
 
+/* Whoever started us may have had it blocked or ignored. */
+static void allow_trap(void)
+{
+    sigset_t trap;
+    sigemptyset(&trap);
+    sigaddset(&trap, SIGTRAP);
+    sigprocmask(SIG_UNBLOCK, &trap, NULL);
+    signal(SIGTRAP, SIG_DFL);
+}
+
 bool breakpoints_work(enum breakpoint_choice method)
 {
     void (*volatile target)(void) = doze;
@@ -179,16 +193,18 @@ bool breakpoints_work(enum breakpoint_choice method)
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        allow_trap();
         while (getppid() == parent)
             target();
         _exit(0);
     }
     if (child < 0)
         return false;
-    struct tracer *tracer = tracer_new(no_guard, NULL);
+    struct tracer *tracer = tracer_new(no_guard, NULL, NULL);
     struct breakpoints *trial = breakpoints_new(tracer, method);
     trial->tried = true;
     uint64_t address = (uintptr_t)target;
+    struct breakpoint_request request = {.pid = child, .tid = child, .addresses = &address, .count = 1};
     int64_t deadline_us = g_get_monotonic_time() + TRIAL_PATIENCE_US;
     enum breakpoint_state state = BREAKPOINT_ARMED;
     /* A child that is still starting may not be ready to stop. */
@@ -197,7 +213,7 @@ bool breakpoints_work(enum breakpoint_choice method)
         int status;
         if (waitpid(child, &status, WNOHANG | __WALL) == child)
             tracer_on_status(tracer, child, status);
-        state = breakpoints_keep(trial, child, child, &address, 1, false);
+        state = breakpoints_request(trial, &request);
         refusals += state == BREAKPOINT_UNAVAILABLE;
     }
     breakpoints_free(trial);

@@ -10,9 +10,17 @@ struct breakpoints;
 struct breakpoints *breakpoints_new(struct tracer *tracer, enum breakpoint_choice choice);
 void breakpoints_free(struct breakpoints *breakpoints);
 
-/* Tells whether the thread's breakpoints were hit; if not, moves them to ADDRESSES. See tracer_arm. */
-enum breakpoint_state breakpoints_keep(struct breakpoints *breakpoints, int pid, int tid,
-                                       const uint64_t *addresses, size_t count, bool just_woken);
+/* Tells whether the thread's breakpoints were hit; if not, moves them to where REQUEST wants them. */
+enum breakpoint_state breakpoints_request(struct breakpoints *breakpoints,
+                                          const struct breakpoint_request *request);
+
+static inline enum breakpoint_state breakpoints_keep(struct breakpoints *breakpoints, int pid, int tid,
+                                                     const uint64_t *addresses, size_t count,
+                                                     bool runs_own_code)
+{
+    return breakpoints_request(
+        breakpoints, &(struct breakpoint_request){pid, tid, addresses, count, runs_own_code, false});
+}
 
 /* Only tells. */
 enum breakpoint_state breakpoints_check(struct breakpoints *breakpoints, int tid);

@@ -23,6 +23,7 @@ struct call_breakpoints {
     struct breakpoints *breakpoints;
     GHashTable *processes;
     GHashTable *threads;
+    GHashTable *parents; /* of this round; empty until needed */
 };
 
 static void process_free(void *process)
@@ -35,9 +36,12 @@ struct call_breakpoints *call_breakpoints_new(const struct family *family, struc
                                               struct breakpoints *breakpoints)
 {
     struct call_breakpoints *call_breakpoints = g_new(struct call_breakpoints, 1);
-    *call_breakpoints = (struct call_breakpoints){family, tracer, breakpoints,
+    *call_breakpoints = (struct call_breakpoints){family,
+                                                  tracer,
+                                                  breakpoints,
                                                   g_hash_table_new_full(NULL, NULL, NULL, process_free),
-                                                  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                                                  g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                                  g_hash_table_new(NULL, NULL)};
     return call_breakpoints;
 }
 
@@ -45,6 +49,7 @@ void call_breakpoints_free(struct call_breakpoints *call_breakpoints)
 {
     g_hash_table_unref(call_breakpoints->processes);
     g_hash_table_unref(call_breakpoints->threads);
+    g_hash_table_unref(call_breakpoints->parents);
     g_free(call_breakpoints);
 }
 
@@ -95,15 +100,29 @@ static struct watched_thread *add_thread(struct call_breakpoints *call_breakpoin
     return thread;
 }
 
+static bool has_children(struct call_breakpoints *call_breakpoints, int pid)
+{
+    const GPtrArray *members = family_members(call_breakpoints->family);
+    bool known = g_hash_table_size(call_breakpoints->parents) > 0;
+    for (unsigned i = 0; !known && i < members->len; i++)
+        g_hash_table_add(call_breakpoints->parents,
+                         GINT_TO_POINTER(((struct member *)members->pdata[i])->row.parent));
+    return g_hash_table_contains(call_breakpoints->parents, GINT_TO_POINTER(pid));
+}
+
 static enum breakpoint_state keep_group(struct call_breakpoints *call_breakpoints,
                                         const struct watched_process *process, struct watched_thread *thread,
-                                        int tid, bool just_woken)
+                                        int tid)
 {
     size_t first = thread->rotation.group * MACHINE_BREAKPOINTS;
     unsigned stops = tracer_stops(call_breakpoints->tracer);
-    enum breakpoint_state state = breakpoints_keep(
-        call_breakpoints->breakpoints, thread->pid, tid, &g_array_index(process->addresses, uint64_t, first),
-        MIN(process->addresses->len - first, MACHINE_BREAKPOINTS), just_woken);
+    struct breakpoint_request request = {.pid = thread->pid,
+                                         .tid = tid,
+                                         .addresses = &g_array_index(process->addresses, uint64_t, first),
+                                         .count = MIN(process->addresses->len - first, MACHINE_BREAKPOINTS),
+                                         .runs_own_code = true,
+                                         .has_children = has_children(call_breakpoints, thread->pid)};
+    enum breakpoint_state state = breakpoints_request(call_breakpoints->breakpoints, &request);
     rotation_discount(&thread->rotation, tracer_stops(call_breakpoints->tracer) - stops);
     thread->rotation.is_void |= state == BREAKPOINT_UNAVAILABLE;
     thread->kept = true;
@@ -127,7 +146,7 @@ enum breakpoint_state call_breakpoints_keep(struct call_breakpoints *call_breakp
     size_t watched = thread->rotation.group;
     bool awake;
     bool woke = !is_new && rotation_update(&thread->rotation, read_thread(pid, tid, &awake));
-    enum breakpoint_state state = keep_group(call_breakpoints, process, thread, tid, woke);
+    enum breakpoint_state state = keep_group(call_breakpoints, process, thread, tid);
     if (is_new || woke) {
         thread->rotation.began = read_thread(pid, tid, &awake);
         thread->rotation.began.sleeps += awake;
@@ -177,6 +196,7 @@ static gboolean process_is_gone(void *pid, G_GNUC_UNUSED void *process, void *fa
 
 void call_breakpoints_end_round(struct call_breakpoints *call_breakpoints)
 {
+    g_hash_table_remove_all(call_breakpoints->parents);
     g_hash_table_foreach_remove(call_breakpoints->threads, retire_unless_kept, call_breakpoints);
     g_hash_table_foreach_remove(call_breakpoints->processes, process_is_gone,
                                 (void *)call_breakpoints->family);

@@ -34,23 +34,36 @@ bool machine_read(int tid, struct machine_state *state)
     return true;
 }
 
-void machine_undo_interruption(int tid)
+long machine_call_result(const struct machine_state *state, uint64_t arguments[6])
 {
-    /* The kernel's own code for "restart, unless a signal handler runs". */
+    static const size_t rdi_rsi_rdx_r10_r8_r9[] = {5, 4, 1, 10, 8, 9};
+    for (size_t i = 0; i < 6; i++)
+        arguments[i] = state->registers[rdi_rsi_rdx_r10_r8_r9[i]];
+    return (long)state->registers[0];
+}
+
+bool machine_undo_interruption(int tid)
+{
+    /* The kernel's own code for "restart, unless a signal handler runs", and calls that older headers lack.
+     */
     enum {
         ERESTARTNOHAND = 514,
+        IO_URING_ENTER = 426,
         EPOLL_PWAIT2 = 441
     };
     static const long repeatable[] = {
-        SYS_epoll_wait, SYS_epoll_pwait, EPOLL_PWAIT2, SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop,
-        SYS_read,       SYS_readv,       SYS_recvfrom, SYS_recvmsg,         SYS_recvmmsg, SYS_accept,
-        SYS_accept4,    SYS_write,       SYS_writev,   SYS_sendto,          SYS_sendmsg,  SYS_io_getevents};
+        SYS_epoll_wait, SYS_epoll_pwait, EPOLL_PWAIT2,     SYS_rt_sigtimedwait, SYS_semop,
+        SYS_semtimedop, SYS_read,        SYS_readv,        SYS_recvfrom,        SYS_recvmsg,
+        SYS_recvmmsg,   SYS_accept,      SYS_accept4,      SYS_write,           SYS_writev,
+        SYS_sendto,     SYS_sendmsg,     SYS_io_getevents, SYS_connect,         SYS_sendmmsg,
+        SYS_sendfile,   SYS_splice,      SYS_preadv2,      SYS_pwritev2,        IO_URING_ENTER};
     struct machine_state state;
     if (!machine_read(tid, &state) || (long)state.registers[0] != -EINTR)
-        return;
+        return false;
     for (size_t i = 0; i < sizeof repeatable / sizeof *repeatable; i++)
         if (state.syscall == repeatable[i])
-            ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), -(long)ERESTARTNOHAND);
+            return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), -(long)ERESTARTNOHAND) == 0;
+    return false;
 }
 
 static bool set_debug_register(int tid, size_t number, uint64_t value)
@@ -89,10 +102,18 @@ bool machine_read(int tid, struct machine_state *state)
     return true;
 }
 
+long machine_call_result(const struct machine_state *state, uint64_t arguments[6])
+{
+    memcpy(arguments, state->registers, 6 * sizeof *arguments);
+    arguments[0] = UINT64_MAX;
+    return (long)state->registers[0];
+}
+
 /* The call's first argument is already overwritten, so it cannot be repeated. */
-void machine_undo_interruption(int tid)
+bool machine_undo_interruption(int tid)
 {
     (void)tid;
+    return false;
 }
 
 bool machine_set_breakpoints(int tid, const uint64_t *addresses, size_t count)
@@ -122,9 +143,17 @@ bool machine_read(int tid, struct machine_state *state)
     return false;
 }
 
-void machine_undo_interruption(int tid)
+long machine_call_result(const struct machine_state *state, uint64_t arguments[6])
+{
+    (void)state;
+    memset(arguments, 0, 6 * sizeof *arguments);
+    return 0;
+}
+
+bool machine_undo_interruption(int tid)
 {
     (void)tid;
+    return false;
 }
 
 bool machine_set_breakpoints(int tid, const uint64_t *addresses, size_t count)

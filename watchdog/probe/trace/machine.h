@@ -32,9 +32,13 @@ struct machine_state {
 
 bool machine_read(int tid, struct machine_state *state);
 
+/* The arguments of the system call that a thread in STATE is leaving, and its result. On aarch64 the result
+ * has overwritten the first argument, which is given as -1. */
+long machine_call_result(const struct machine_state *state, uint64_t arguments[6]);
+
 /* A stop makes some system calls fail with EINTR, which no signal of the job's own has caused. This has the
- * kernel start such a call again instead. */
-void machine_undo_interruption(int tid);
+ * kernel start such a call again instead, and returns whether it was one. */
+bool machine_undo_interruption(int tid);
 
 /* A COUNT of 0 removes them. */
 bool machine_set_breakpoints(int tid, const uint64_t *addresses, size_t count);

@@ -20,28 +20,49 @@ enum snapshot_result {
     SNAPSHOT_DENIED,
 };
 
+struct breakpoint_request {
+    int pid;
+    int tid;
+    const uint64_t *addresses;
+    size_t count;
+    bool runs_own_code; /* before a hit, and not only the rest of one MPI call */
+    bool has_children;
+};
+
 /* Debug registers outlive their tracer, so someone else must know of them before they are set. Returns
  * false if nobody can. */
 typedef bool tracer_guard_fn(int tid, bool armed, void *context);
 
-struct tracer *tracer_new(tracer_guard_fn *guard, void *context);
+/* Waits for a SIGCHLD, until UNTIL_US at the latest, and sees to other signals meanwhile. Returns false if
+ * something is more urgent than the thread that has yet to stop. */
+typedef bool tracer_wait_fn(int64_t until_us, void *context);
+
+/* WAIT may be NULL. */
+struct tracer *tracer_new(tracer_guard_fn *guard, tracer_wait_fn *wait, void *context);
 void tracer_free(struct tracer *tracer);
 
 /* Copies the registers, and up to CAPACITY bytes from the top of the stack. A sleeping thread is not woken,
- * and so shows only two registers, unless THOROUGH and it would not notice. */
+ * and so shows only two registers, unless THOROUGH and it would not notice. A running one is missed if it
+ * may be in a large transfer. */
 enum snapshot_result tracer_snapshot(struct tracer *tracer, int pid, int tid, bool thorough,
                                      struct snapshot *snapshot, unsigned char *stack, size_t capacity);
 
 /* How many stops it has caused so far. */
 unsigned tracer_stops(const struct tracer *tracer);
 
-/* A thread that has JUST_WOKEN loses next to nothing if its timeout starts anew. */
-bool tracer_arm(struct tracer *tracer, int pid, int tid, const uint64_t *addresses, size_t count,
-                bool just_woken);
+/* Returns false where the thread could notice. */
+bool tracer_arm(struct tracer *tracer, const struct breakpoint_request *request);
 
 /* A hit is told once, and has disarmed the thread. */
 enum breakpoint_state tracer_check(struct tracer *tracer, int tid);
+
+/* A thread that would notice the stop stays traced, until a tracer_tend finds that it no longer would. */
 void tracer_disarm(struct tracer *tracer, int tid);
+void tracer_tend(struct tracer *tracer);
+
+/* Disarms all threads now, whatever they are doing. */
+void tracer_force_disarm(struct tracer *tracer);
+bool tracer_has_armed_threads(const struct tracer *tracer);
 
 /* Takes what waitpid gave for any process or thread. */
 void tracer_on_status(struct tracer *tracer, int tid, int status);
