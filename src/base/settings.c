@@ -10,6 +10,7 @@
 
 #define MOST_RETRIES 1000
 #define LONGEST_LIST 1000
+#define USUAL_STALL_US (600 * SECOND_US)
 
 typedef bool parse_fn(const char *text, int64_t *number, GError **error);
 
@@ -86,6 +87,8 @@ static const struct spec {
     [SETTING_AFTER_ERROR] = {"after-error", "D", parse_window, "1m", false,
                              "Reap after an error and no progress this long (1m)"},
     [SETTING_STALL] = {"stall", "D", parse_window, "10m", false, "Reap after no progress this long (10m)"},
+    [SETTING_NAP] = {"nap", "D", parse_window, NULL, false,
+                     "The same for a job that sleeps on a timer (as --slow; as a --stall below 10m)"},
     [SETTING_SLOW] = {"slow", "D", parse_window, "2h", false,
                       "The same for a job with a reason to wait (2h)"},
     [SETTING_SILENCE] = {"silence", "D", parse_window, "off", false,
@@ -107,6 +110,8 @@ static const struct spec {
                         "Such lines are neither progress nor errors"},
     [SETTING_DONE] = {"done", "REGEX", parse_pattern, NULL, true,
                       "A hang after such a line counts as completed"},
+    [SETTING_PROGRESS] = {"progress", "REGEX", parse_pattern, NULL, true,
+                          "Such lines are progress, and only they count against --silence"},
     [SETTING_ON_STALL] = {"on-stall", "COMMAND", NULL, NULL, false, "Shell command to run before the kill"},
     [SETTING_ON_STALL_TIME] = {"on-stall-time", "D", parse_window, "1m", false,
                                "End that command after this long (1m)"},
@@ -147,6 +152,21 @@ const char *settings_name(enum setting setting)
 bool settings_is_list(enum setting setting)
 {
     return specs[setting].list;
+}
+
+bool settings_is_duration(enum setting setting)
+{
+    return specs[setting].parse == parse_window || specs[setting].parse == duration_parse;
+}
+
+int64_t settings_nap(const struct settings *settings)
+{
+    const struct setting_value *values = settings->values;
+    int64_t stall_us = values[SETTING_STALL].number;
+    if (values[SETTING_NAP].texts->len > 0)
+        return values[SETTING_NAP].number;
+    /* Whoever lowers --stall wants a quick end. */
+    return stall_us < USUAL_STALL_US ? stall_us : MAX(values[SETTING_SLOW].number, stall_us);
 }
 
 bool settings_set(struct settings *settings, enum setting setting, const char *text, enum setting_layer layer,

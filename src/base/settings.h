@@ -9,6 +9,7 @@ enum setting {
     SETTING_DEADLOCK,
     SETTING_AFTER_ERROR,
     SETTING_STALL,
+    SETTING_NAP,
     SETTING_SLOW,
     SETTING_SILENCE,
     SETTING_TIME,
@@ -23,6 +24,7 @@ enum setting {
     SETTING_WATCH,
     SETTING_IGNORE,
     SETTING_DONE,
+    SETTING_PROGRESS,
     SETTING_ON_STALL,
     SETTING_ON_STALL_TIME,
     SETTING_SIGNATURES,
@@ -73,6 +75,11 @@ bool settings_set(struct settings *settings, enum setting setting, const char *t
 
 /* The one text of a setting, or NULL when it is unset. */
 const char *settings_text(const struct settings *settings, enum setting setting);
+
+bool settings_is_duration(enum setting setting);
+
+/* --nap, whose default follows from --stall and --slow. */
+int64_t settings_nap(const struct settings *settings);
 
 /* Flags that fill SETTINGS, for g_option_context_add_group. */
 GOptionGroup *settings_option_group(struct settings *settings);

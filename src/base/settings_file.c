@@ -25,9 +25,23 @@ static enum setting setting_of_key(const char *key)
     return setting;
 }
 
+/* The dialect keeps quotes and a comment after a value. In a duration they can mean nothing else. */
+static char *bare_duration(const char *text)
+{
+    char *bare = g_strstrip(g_strndup(text, strcspn(text, "#;")));
+    size_t length = strlen(bare);
+    if (length >= 2 && strchr("\"'", *bare) && bare[length - 1] == *bare) {
+        bare[length - 1] = *bare = ' ';
+        g_strstrip(bare);
+    }
+    return bare;
+}
+
 /* Signature files lie beside the configuration that names them; other paths are the job's. */
 static char *resolve(const struct ini *ini, enum setting setting, const char *text)
 {
+    if (settings_is_duration(setting))
+        return bare_duration(text);
     if (setting != SETTING_SIGNATURES || !*text || g_path_is_absolute(text))
         return g_strdup(text);
     if (g_str_has_prefix(text, "~/"))

@@ -20,6 +20,11 @@ static void answer_about_stack(struct space *space, struct exchange *exchange)
     bool partial = trace.truncated || exchange->snapshot.state.known == 1U << MACHINE_STACK_POINTER;
     exchange->needs_more = partial && !trace.complete && in_library && !*exchange->stack_sample.call &&
                            exchange->stack_sample.place != PLACE_PAUSE;
+    exchange->links_mpi = false;
+    for (size_t i = 0; i < trace.count; i++) {
+        const struct module *module = trace.frames[i].location.module;
+        exchange->links_mpi |= module && module->code == CODE_PROGRAM && module->symbols.implements_mpi;
+    }
     exchange->count = exchange->question == QUESTION_DESCRIBE ? MIN(trace.count, EXCHANGE_FRAMES) : 0;
     for (size_t i = 0; i < exchange->count; i++)
         exchange->frames[i] = describe_location(&trace.frames[i].location);

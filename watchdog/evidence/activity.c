@@ -1,101 +1,101 @@
 #include "watchdog/evidence/activity.h"
 
-#include "src/base/duration.h"
+#include "watchdog/evidence/counters.h"
+#include "watchdog/evidence/output.h"
 #include "watchdog/evidence/ranks.h"
-#include "watchdog/judge/suspects.h"
-
-/* Keep-alives and heartbeats stay below this. */
-#define TCP_TRICKLE_PER_SECOND 2048
+#include "watchdog/evidence/stances.h"
+#include "watchdog/evidence/waiting.h"
 
 struct activity {
-    int64_t stack_delay_us;
-    struct counters *counters;
-    struct stacks *looks;
+    struct pace pace;
+    struct usage *usage;
+    struct main_line *main_line;
+    struct output_history output;
+    struct stacks *stacks;
     struct summary summary;
     bool inspected; /* in the round before, so that TCP bytes are of this round alone */
 };
 
 struct activity *activity_new(struct pace pace)
 {
-    struct activity *activity = g_new0(struct activity, 1);
-    activity->stack_delay_us = pace.stack_delay_us;
-    activity->counters = counters_new(pace.window_us);
-    activity->looks = stacks_new();
-    activity->summary.ranks = g_array_new(FALSE, FALSE, sizeof(struct rank_view));
+    struct activity *activity = g_new(struct activity, 1);
+    *activity = (struct activity){.pace = pace,
+                                  .usage = usage_new(pace.window_us),
+                                  .main_line = main_line_new(),
+                                  .stacks = stacks_new(),
+                                  .summary.ranks = g_array_new(FALSE, FALSE, sizeof(struct rank_view))};
     return activity;
 }
 
 void activity_free(struct activity *activity)
 {
-    counters_free(activity->counters);
-    stacks_free(activity->looks);
+    usage_free(activity->usage);
+    main_line_free(activity->main_line);
+    stacks_free(activity->stacks);
     g_array_unref(activity->summary.ranks);
     g_free(activity);
 }
 
-static enum progress progress_by_counters(struct activity *activity, const struct sample *sample)
+static struct summary next_summary(const struct summary *last, int64_t now_us,
+                                   const struct output_sample *output)
 {
-    struct summary *summary = &activity->summary;
-    bool shown = counters_update(activity->counters, sample) ||
-                 sample->output.novel_us > summary->output.novel_us || sample->plainly_alive;
-    bool ranks_changed = ranks_update(summary, sample, activity->counters);
-    bool wrote_lately =
-        sample->output.novel_us && sample->now_us - sample->output.novel_us < activity->stack_delay_us;
-    if (shown)
-        return PROGRESS_SHOWN;
-    return ranks_changed || wrote_lately || sample->output.reader_blocked ? PROGRESS_PRESUMED : PROGRESS_NONE;
-}
-
-static enum progress progress_on_inspection(struct activity *activity, struct sample *sample,
-                                            const struct probes *probes)
-{
-    struct summary *summary = &activity->summary;
-    probes->inspect(probes->context, sample);
-    int64_t trickle =
-        TCP_TRICKLE_PER_SECOND * MAX(summary->now_us - summary->since_us, SECOND_US) / SECOND_US;
-    if (activity->inspected && sample->tcp_bytes > trickle)
-        return PROGRESS_SHOWN;
-    return stacks_update(activity->looks, sample, activity->counters, probes, &summary->unseen);
-}
-
-const struct summary *activity_quick_check(struct activity *activity, int64_t now_us,
-                                           const struct output_sample *output, const struct probes *probes)
-{
-    struct summary *summary = &activity->summary;
-    bool wrote_lately = output->novel_us && now_us - output->novel_us < activity->stack_delay_us;
-    if (summary->progress != PROGRESS_SHOWN ||
-        !(output->novel_us > summary->output.novel_us ||
-          (!wrote_lately && stacks_quick_check(activity->looks, now_us, probes))))
-        return NULL;
-    summary->since_us = summary->now_us;
-    summary->now_us = now_us;
-    summary->output = *output;
-    summary->new_ranks = false;
-    activity->inspected = false;
+    struct summary summary = {.now_us = now_us,
+                              .since_us = last->now_us ? last->now_us : now_us,
+                              .output = *output,
+                              .only_script = last->only_script,
+                              .ranks = last->ranks};
+    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
+        summary.stances[stance] = last->stances[stance];
     return summary;
 }
 
-const struct summary *activity_update(struct activity *activity, struct sample *sample,
+const struct summary *activity_quick_check(struct activity *activity, int64_t now_us,
+                                           const struct output_sample *output, bool resting,
+                                           const struct probes *probes)
+{
+    struct summary summary = next_summary(&activity->summary, now_us, output);
+    if (!(activity->summary.reasons & REASONS_MOVING))
+        return NULL;
+    if (!output_quick_check(&activity->output, &activity->pace, output, now_us, &summary)) {
+        /* A new line whose writer is in doubt takes a sample, which is gentler than a stop. */
+        if (output->novel_us > activity->output.seen.novel_us)
+            return NULL;
+        if (resting || output_is_recent(&activity->output, &activity->pace, now_us))
+            summary.reasons = REASONS(RECENT_WORK);
+        else if (!stacks_quick_check(activity->stacks, now_us, probes, &summary))
+            return NULL;
+    }
+    activity->summary = summary;
+    activity->inspected = false;
+    return &activity->summary;
+}
+
+const struct summary *activity_update(struct activity *activity, struct sample *sample, bool resting,
                                       const struct probes *probes)
 {
     struct summary *summary = &activity->summary;
-    if (!sample->plainly_alive)
-        summary->since_us = summary->now_us ? summary->now_us : sample->now_us;
-    summary->now_us = sample->now_us;
-    summary->unseen = UNSEEN_NOTHING;
-    summary->progress = progress_by_counters(activity, sample);
-    summary->output = sample->output;
-    bool inspects = summary->progress == PROGRESS_NONE;
+    *summary = next_summary(summary, sample->now_us, &sample->output);
+    summary->reasons = resting ? REASONS(RECENT_WORK) : 0;
+    const struct round round = {sample, &activity->pace, activity->usage, activity->main_line,
+                                probes, summary};
+    usage_update(activity->usage, sample);
+    main_line_update(activity->main_line, sample, activity->usage, probes);
+    ranks_update(&round);
+    counters_assess(&round, sample->output.library_lines > activity->output.sampled_library_lines);
+    output_assess(&activity->output, &round);
+    bool inspects = !(summary->reasons & REASONS_MOVING);
     if (inspects)
-        summary->progress = progress_on_inspection(activity, sample, probes);
+        probes->inspect(probes->context, sample);
+    if (inspects && activity->inspected)
+        counters_assess_tcp(&round);
     activity->inspected = inspects;
-    summary->unseen = MAX(summary->unseen, sample->unseen);
-    summary->elsewhere = sample->elsewhere;
-    summary->written = counters_written(activity->counters);
-    if (summary->progress >= PROGRESS_PRESUMED)
-        stacks_forget(activity->looks);
-    ranks_assess(summary, sample, activity->counters, activity->looks);
-    if (summary->progress == PROGRESS_NONE || summary->progress == PROGRESS_GPU)
-        suspects_mark(summary);
+    if (!(summary->reasons & REASONS_MOVING))
+        stacks_assess(activity->stacks, &round);
+    if (summary->reasons & REASONS_MOVING)
+        stacks_forget(activity->stacks);
+    stances_assess(&round, activity->stacks);
+    if (!(summary->reasons & REASONS_MOVING))
+        waiting_assess(&round, activity->stacks);
+    summary->reasons |= sample->unseen;
     return summary;
 }

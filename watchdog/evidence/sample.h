@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "watchdog/evidence/sign.h"
+
 enum role {
     ROLE_SCRIPT,   /* anything around the launcher */
     ROLE_LAUNCHER, /* what it burns and copies is not the job's progress */
@@ -19,21 +21,18 @@ enum wait {
     WAIT_STORAGE,
     WAIT_PEER,  /* a socket or FIFO whose other end is not the job's */
     WAIT_INPUT, /* the standard input that we were given */
+    WAIT_THREAD,
+    WAIT_CHILD, /* or any signal */
 };
 
-/* Why the evidence is not enough to call a job stuck. */
 enum unseen {
-    UNSEEN_NOTHING,
-    UNSEEN_BREAKPOINT, /* the mildest: a sure error makes up for it */
-    UNSEEN_STACK,
-    UNSEEN_PTRACE,
-    UNSEEN_DEBUGGER,
-    UNSEEN_COUNTERS,
-    UNSEEN_RANKS,
-    UNSEEN_REMOTE,
-    UNSEEN_NODE,
-    UNSEEN_COUNT,
+    UNSEEN_NOTHING = REASON_NONE,
+    UNSEEN_RANKS = REASON_UNSEEN_RANKS,
+    UNSEEN_REMOTE = REASON_UNSEEN_REMOTE,
 };
+
+/* For a wait that has a time limit, when its length cannot be read. */
+#define TIMER_UNKNOWN 1
 
 struct thread_sample {
     int tid;
@@ -42,6 +41,10 @@ struct thread_sample {
     int64_t queue_us;
     enum wait wait;
     int64_t turns; /* how often it has got a core */
+    int64_t read;
+    int64_t written;
+    int64_t timer_us; /* its wait ends by itself within this time; 0 if it does not */
+    char name[16];
 };
 
 struct process_sample {
@@ -58,17 +61,19 @@ struct process_sample {
     int64_t children_faults;
     int64_t major_faults;
     int64_t memory;
-    int64_t read;
+    int64_t read; /* these two include threads that have ended, and collected children */
     int64_t written;
     unsigned first_thread;
     unsigned thread_count;
     bool starting;   /* a young launcher that has no rank yet, whose work does count */
     int64_t dirtied; /* bytes of files, also through a mapping */
+    int parent;
+    int64_t tcp_bytes; /* moved since the last time that it was read */
 };
 
 struct output_sample {
     int64_t bytes;
-    int64_t noise_lines;
+    int64_t library_lines; /* of errors and notices that MPI or its launcher may have printed */
     int64_t novel_us;
     int64_t repeat_us;
     int64_t error_us;
@@ -76,6 +81,8 @@ struct output_sample {
     int64_t done_us;
     bool reader_blocked;
     bool file_stuck;
+    int64_t declared_us; /* the last line that the user has declared progress, with --progress or --watch */
+    int64_t counted_us;  /* the last output that counts against --silence */
 };
 
 struct sample {
@@ -83,24 +90,21 @@ struct sample {
     GArray *processes; /* of struct process_sample, parents first */
     GArray *threads;   /* of struct thread_sample */
     struct output_sample output;
-    enum unseen unseen;
-    enum unseen elsewhere; /* what other nodes' supervisors could make up for */
-    bool plainly_alive;    /* a quick_check or another node has just shown it */
+    reason_set unseen;
 
     /* Output flows to the head, so only there can writes be told from output. */
     bool is_part;
     bool spans_nodes;
-    int64_t written_elsewhere;
+    struct writers writers_elsewhere; /* since the last sample */
 
-    /* The rest, with each thread's wait and has_gpu, is read only once the counters above show nothing. */
-    int64_t tcp_bytes; /* moved since the last time that it was read */
+    /* The rest, with the waits, timers, GPUs and TCP bytes, is read only once the counters show no work. */
     bool retransmitting;
     bool fabric_busy;
 };
 
 enum place {
-    PLACE_UNKNOWN,  /* the look failed this time */
-    PLACE_DENIED,   /* looks are not allowed */
+    PLACE_UNKNOWN,  /* the sample failed this time */
+    PLACE_DENIED,   /* ptrace is not allowed */
     PLACE_OWN_CODE, /* also a callback under MPI, or MPI copying and reducing data */
     PLACE_CLOCK,    /* reading the time, for its own code */
     PLACE_PAUSE,    /* sleeping or yielding, for its own code */
@@ -123,6 +127,7 @@ struct stack_sample {
     uint64_t memory_hash; /* weaker: other threads and MPI itself write to the caller's stack */
 
     uint64_t path_hash; /* of the return addresses in the program's own code */
+    bool stopped;       /* taking it has woken the thread */
 };
 
 enum breakpoint_state {
@@ -133,7 +138,7 @@ enum breakpoint_state {
     BREAKPOINT_NEEDLESS,     /* the program has no call that starts a message */
 };
 
-/* How the judge asks for more than counters. Tests answer from a capture. */
+/* How the evidence asks for more than counters. Tests answer from a capture. */
 struct probes {
     void (*inspect)(void *context, struct sample *sample);
     bool (*times)(void *context, int pid, struct thread_sample *thread);

@@ -3,92 +3,119 @@
 #include <string.h>
 
 #include "watchdog/evidence/calls.h"
+#include "watchdog/evidence/counters.h"
+#include "watchdog/evidence/thresholds.h"
 
-#define LOOKS_AT_A_POLLER 4
-/* Shares are taken of the last 64 looks, and of no fewer than this, so that an early stray is not work. */
-#define FEWEST_RECENT_LOOKS 16
-#define LOOKS_AT_A_GLANCE 3
-#define MOST_FAILED_LOOKS 8
+/* A bit for each of a thread's recent samples. */
+struct history {
+    uint64_t in_own_code;
+    uint64_t in_clock;
+    uint64_t in_poll;
+    int count;
+};
 
 struct track {
     struct thread_view view;
     struct stack_sample last; /* wherever it was */
-    uint64_t own_code_looks;  /* a bit for each recent look */
-    uint64_t clock_looks;
-    uint64_t poll_looks;
-    int recent_looks;
+    struct history history;
     int failures;
     bool started_meanwhile;
+    bool was_stopped; /* by us, in the round before */
     int64_t ran_us;
     int64_t longest_pause_us;
-    int64_t run_us; /* at the last look */
+    int64_t run_us; /* at the last sample */
     enum breakpoint_state breakpoint;
     uint64_t breakpoint_address;
     int64_t seen_us;
 };
 
-struct stacks {
-    GHashTable *tracks;
-    struct process_sample worker_process;
-    struct thread_sample worker; /* the thread that last showed progress */
-    int64_t worker_us;
-    bool all_were_seen; /* since the last progress */
+/* The thread that last showed the main line to move. */
+struct worker {
+    int pid;
+    struct thread_sample thread;
+    bool has_gpu;
+    struct sign sign;
+    int64_t seen_us;
 };
 
-struct round {
-    struct stacks *looks;
-    const struct sample *sample;
-    const struct counters *counters;
-    const struct probes *probes;
-    enum unseen unseen;
-    bool waits_for_gpu;
-    bool first_look_taken;
+struct stacks {
+    GHashTable *tracks;
+    struct worker worker;
+    bool all_were_seen; /* since the main line last moved */
+    bool sampled_twice; /* some thread, in this round */
 };
+
+/* What one sample shows. */
+enum finding {
+    FINDING_NOTHING,
+    FINDING_FAILED,
+    FINDING_DENIED,
+    FINDING_OUTSIDE_MPI,
+    FINDING_MOVED_ON,
+};
+
+static bool shows_work(enum finding finding)
+{
+    return finding == FINDING_MOVED_ON || finding == FINDING_OUTSIDE_MPI;
+}
 
 struct stacks *stacks_new(void)
 {
-    struct stacks *looks = g_new0(struct stacks, 1);
-    looks->tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return looks;
+    struct stacks *stacks = g_new0(struct stacks, 1);
+    stacks->tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return stacks;
 }
 
-void stacks_free(struct stacks *looks)
+void stacks_free(struct stacks *stacks)
 {
-    g_hash_table_unref(looks->tracks);
-    g_free(looks);
+    g_hash_table_unref(stacks->tracks);
+    g_free(stacks);
 }
 
-/* How a thread polls outlasts the progress of others: a stray look outside MPI is no more work after it. */
+/* How a thread polls outlasts the progress of others: a stray sample outside MPI is no more work after it. */
 static gboolean forget_track(G_GNUC_UNUSED void *tid, void *pointer, G_GNUC_UNUSED void *context)
 {
     struct track *track = pointer;
-    *track = (struct track){.own_code_looks = track->own_code_looks,
-                            .clock_looks = track->clock_looks,
-                            .poll_looks = track->poll_looks,
-                            .recent_looks = track->recent_looks};
-    return track->poll_looks == 0;
+    *track = (struct track){.history = track->history};
+    return track->history.in_poll == 0;
 }
 
-void stacks_forget(struct stacks *looks)
+void stacks_forget(struct stacks *stacks)
 {
-    g_hash_table_foreach_remove(looks->tracks, forget_track, NULL);
-    looks->all_were_seen = false;
+    g_hash_table_foreach_remove(stacks->tracks, forget_track, NULL);
+    stacks->all_were_seen = false;
 }
 
-const struct thread_view *stacks_view(const struct stacks *looks, int tid)
+static bool is_known(const struct stack_sample *stack)
 {
-    const struct track *track = g_hash_table_lookup(looks->tracks, GINT_TO_POINTER(tid));
-    return track && track->view.stack_sample.place > PLACE_DENIED ? &track->view : NULL;
+    return stack->place != PLACE_UNKNOWN && stack->place != PLACE_DENIED;
 }
 
-static bool is_poll(const struct stack_sample *look)
+const struct thread_view *stacks_view(const struct stacks *stacks, int tid)
 {
-    return look->place == PLACE_MPI && calls_kind(look->call) == CALL_POLL;
+    const struct track *track = g_hash_table_lookup(stacks->tracks, GINT_TO_POINTER(tid));
+    return track && is_known(&track->view.stack) ? &track->view : NULL;
 }
 
-static bool is_waiting_call(const struct stack_sample *look)
+static struct track *track_of(struct stacks *stacks, int tid)
 {
-    return look->place == PLACE_MPI && !is_poll(look);
+    struct track *track = g_hash_table_lookup(stacks->tracks, GINT_TO_POINTER(tid));
+    if (!track) {
+        track = g_new0(struct track, 1);
+        track->started_meanwhile = stacks->all_were_seen;
+        g_hash_table_insert(stacks->tracks, GINT_TO_POINTER(tid), track);
+    }
+    return track;
+}
+
+static bool is_poll(const struct stack_sample *stack)
+{
+    return stack->place == PLACE_MPI && calls_kind(stack->call) == CALL_POLL;
+}
+
+static bool is_waiting_call(const struct stack_sample *stack)
+{
+    return stack->place == PLACE_MPI && !is_poll(stack);
 }
 
 static bool same_registers(const struct stack_sample *before, const struct stack_sample *after)
@@ -101,198 +128,181 @@ static bool same_registers(const struct stack_sample *before, const struct stack
 }
 
 /* A breakpoint that was not hit outweighs every hint but another call site. */
-static bool has_moved_on(const struct track *track, const struct stack_sample *after, bool memory_counts)
+static bool has_moved_on(const struct track *track, const struct stack_sample *after)
 {
     const struct stack_sample *before = &track->last;
     bool both_in_openmp = before->place == PLACE_OPENMP && after->place == PLACE_OPENMP;
-    if (before->place == PLACE_UNKNOWN ||
-        !(is_waiting_call(before) || is_waiting_call(after) || both_in_openmp))
+    if (!is_known(before) || !(is_waiting_call(before) || is_waiting_call(after) || both_in_openmp))
         return false;
     if (before->place != after->place || before->return_address != after->return_address ||
         before->frame != after->frame)
         return true;
     if (track->breakpoint == BREAKPOINT_ARMED && !both_in_openmp)
         return false;
+    bool memory_counts = track->seen_us && track->breakpoint == BREAKPOINT_UNAVAILABLE;
     return !same_registers(before, after) || (memory_counts && before->memory_hash != after->memory_hash);
 }
 
-/* A polling loop spends some time in its own code, and often reads the clock to time out. */
-static bool works_between_polls(const struct track *track)
+static bool works_between_polls(const struct history *history)
 {
-    int looks = MAX(track->recent_looks, FEWEST_RECENT_LOOKS);
-    return __builtin_popcountll(track->own_code_looks) * 5 > looks ||
-           __builtin_popcountll(track->own_code_looks | track->clock_looks) * 4 > looks * 3;
+    double count = MAX(history->count, FEWEST_SAMPLES);
+    return __builtin_popcountll(history->in_own_code) > POLLER_OWN_CODE_SHARE * count ||
+           __builtin_popcountll(history->in_own_code | history->in_clock) > POLLER_OUTSIDE_MPI_SHARE * count;
 }
 
-static void remember(struct track *track, const struct stack_sample *look)
+static void remember(struct track *track, const struct stack_sample *stack)
 {
-    track->own_code_looks = track->own_code_looks << 1 | (look->place == PLACE_OWN_CODE);
-    track->clock_looks = track->clock_looks << 1 | (look->place == PLACE_CLOCK);
-    track->poll_looks = is_waiting_call(look) ? 0 : track->poll_looks << 1 | is_poll(look);
-    track->recent_looks = MIN(track->recent_looks + 1, 64);
-    track->view.polls = track->poll_looks != 0;
-    if (!track->view.polls || look->place == PLACE_MPI || track->view.stack_sample.place != PLACE_MPI)
-        track->view.stack_sample = *look;
-    track->last = *look;
+    struct history *history = &track->history;
+    history->in_own_code = history->in_own_code << 1 | (stack->place == PLACE_OWN_CODE);
+    history->in_clock = history->in_clock << 1 | (stack->place == PLACE_CLOCK);
+    history->in_poll = is_waiting_call(stack) ? 0 : history->in_poll << 1 | is_poll(stack);
+    history->count = MIN(history->count + 1, 64);
+    track->view.polls = history->in_poll != 0;
+    if (!track->view.polls || stack->place == PLACE_MPI || track->view.stack.place != PLACE_MPI)
+        track->view.stack = *stack;
+    track->last = *stack;
     track->failures = 0;
 }
 
-/* Returns whether the look shows progress. */
-static bool take_look(struct round *round, const struct process_sample *process, int tid, struct track *track,
-                      bool busy)
+static enum finding take_sample(struct track *track, const struct probes *probes, int pid, int tid,
+                                bool has_gpu)
 {
-    struct stack_sample look = round->probes->sample_stack(round->probes->context, process->pid, tid);
-    if (look.place <= PLACE_DENIED) {
+    struct stack_sample stack = probes->sample_stack(probes->context, pid, tid);
+    track->was_stopped |= stack.stopped;
+    if (!is_known(&stack)) {
         bool vouched_for = track->breakpoint == BREAKPOINT_ARMED &&
-                           (track->breakpoint_address || ++track->failures < MOST_FAILED_LOOKS);
-        if (busy && !vouched_for)
-            round->unseen = MAX(round->unseen, look.place == PLACE_DENIED ? UNSEEN_PTRACE : UNSEEN_STACK);
-        return false;
+                           (track->breakpoint_address || ++track->failures < MOST_FAILED_SAMPLES);
+        return vouched_for ? FINDING_NOTHING : stack.place == PLACE_DENIED ? FINDING_DENIED : FINDING_FAILED;
     }
-    bool outside = look.place == PLACE_OWN_CODE || look.place == PLACE_CLOCK;
-    bool moved = has_moved_on(track, &look, track->seen_us && track->breakpoint == BREAKPOINT_UNAVAILABLE);
-    bool gpu_path_changed = process->has_gpu && look.place != PLACE_MPI && track->last.place > PLACE_DENIED &&
-                            !track->view.polls && look.path_hash != track->last.path_hash;
-    remember(track, &look);
-    if (moved || gpu_path_changed)
-        return true;
-    /* Waiting for a GPU often spins, so that is left to the stack. */
-    if (process->has_gpu && !track->view.polls)
-        return false;
-    return busy && outside && (!track->view.polls || works_between_polls(track));
+    bool moved_on = has_moved_on(track, &stack);
+    bool path_changed = is_known(&track->last) && stack.path_hash != track->last.path_hash;
+    remember(track, &stack);
+    if (moved_on)
+        return FINDING_MOVED_ON;
+    /* Waiting for a GPU often spins, so only another place in the program is work. */
+    if (has_gpu && !track->view.polls)
+        return path_changed && stack.place != PLACE_MPI ? FINDING_MOVED_ON : FINDING_NOTHING;
+    bool outside = stack.place == PLACE_OWN_CODE || stack.place == PLACE_CLOCK;
+    return outside && (!track->view.polls || works_between_polls(&track->history)) ? FINDING_OUTSIDE_MPI
+                                                                                   : FINDING_NOTHING;
 }
 
-static struct track *track_of(struct stacks *looks, int tid)
+static void note_waking(struct track *track, bool ran, int64_t now_us)
 {
-    struct track *track = g_hash_table_lookup(looks->tracks, GINT_TO_POINTER(tid));
-    if (!track) {
-        track = g_new0(struct track, 1);
-        track->started_meanwhile = looks->all_were_seen;
-        g_hash_table_insert(looks->tracks, GINT_TO_POINTER(tid), track);
-    }
-    return track;
-}
-
-static void note_waking(struct track *track, bool looked_before, bool ran, int64_t now_us)
-{
-    if (looked_before && ran) {
-        track->view.woke = true;
+    struct thread_view *view = &track->view;
+    bool sampled_before = is_known(&track->last);
+    view->woke = sampled_before && ran && !track->was_stopped;
+    track->was_stopped = false;
+    if (sampled_before && ran) {
+        view->keeps_waking = true;
         track->longest_pause_us = MAX(track->longest_pause_us, now_us - track->ran_us);
     }
-    if (!looked_before || ran)
+    if (!sampled_before || ran)
         track->ran_us = now_us;
-    track->view.oversleeps =
-        !track->view.woke || now_us - track->ran_us > 2 * track->longest_pause_us + G_USEC_PER_SEC / 2;
+    view->oversleeps =
+        !view->keeps_waking || now_us - track->ran_us > 2 * track->longest_pause_us + OVERSLEEP_US;
 }
 
-static bool look_at_thread(struct round *round, const struct process_sample *process,
-                           const struct thread_sample *thread)
+static bool uses_gpu(const struct round *round, const struct process_sample *process)
 {
-    struct track *track = track_of(round->looks, thread->tid);
-    const struct load *load = counters_load(round->counters, thread->tid);
-    bool looked_before = track->last.place != PLACE_UNKNOWN;
-    note_waking(track, looked_before, load->ran, round->sample->now_us);
-    if (thread->state == 'Z' || (looked_before && !load->ran && track->run_us == thread->run_us))
-        return false;
-    if (looked_before && track->last.place == PLACE_SERVICE)
-        return false;
+    return process->has_gpu && main_line_has(round->main_line, process);
+}
+
+/* Any thread's: messages between side threads may be all the work that a job does. */
+static void note_return(const struct round *round, const struct process_sample *process,
+                        const struct thread_sample *thread, bool from_mpi)
+{
+    summary_note_work(round->summary, main_line_sign(round->main_line, process, thread,
+                                                     from_mpi ? REASON_MPI_CALL : REASON_COMPUTING, 0));
+}
+
+static void examine_thread(struct stacks *stacks, const struct round *round,
+                           const struct process_sample *process, const struct thread_sample *thread)
+{
+    struct track *track = track_of(stacks, thread->tid);
+    struct thread_usage *used = usage_of_thread(round->usage, thread->tid);
+    bool is_unchanged = is_known(&track->last) && !used->ran && track->run_us == thread->run_us;
+    note_waking(track, used->ran, round->sample->now_us);
+    if (thread->state == 'Z' || is_unchanged || track->last.place == PLACE_SERVICE)
+        return;
     track->run_us = thread->run_us;
-    /* A second look at once catches most loops of short calls, before the other ranks are disturbed. */
-    int least = load->busy && !round->first_look_taken ? 2 : 1;
-    round->first_look_taken |= load->busy;
-    /* Beside a rank's main thread, a monitor may run in bursts too. */
-    bool in_bursts = load->in_bursts && (thread->tid == process->pid || load->steady);
+    bool has_gpu = uses_gpu(round, process);
+    /* A second sample at once catches most loops of short calls, before the other ranks are disturbed. */
+    int least = used->running && !stacks->sampled_twice ? 2 : 1;
+    stacks->sampled_twice |= used->running;
     for (int count = 0; count < least; count++) {
-        if (take_look(round, process, thread->tid, track, load->busy || (in_bursts && !track->view.polls)))
-            return true;
-        if (load->busy && (track->view.polls || track->last.place == PLACE_PAUSE))
-            least = LOOKS_AT_A_POLLER;
+        bool was_in_mpi = track->last.place == PLACE_MPI;
+        enum finding finding = take_sample(track, round->probes, process->pid, thread->tid, has_gpu);
+        used->is_service = track->last.place == PLACE_SERVICE;
+        /* A thread that computes in bursts is mostly found asleep between two of them. */
+        bool between_bursts = !used->running && track->last.place == PLACE_PAUSE && !has_gpu;
+        if (finding == FINDING_MOVED_ON)
+            note_return(round, process, thread, was_in_mpi || track->last.place == PLACE_MPI);
+        else if (used->running ? finding == FINDING_OUTSIDE_MPI
+                               : (finding != FINDING_NOTHING || between_bursts) && !track->view.polls)
+            counters_note_computing(round, process, thread);
+        else if (used->running && finding != FINDING_NOTHING)
+            round->summary->reasons |=
+                finding == FINDING_DENIED ? REASONS(UNSEEN_PTRACE) : REASONS(UNSEEN_STACK);
+        if (shows_work(finding))
+            return;
+        if (used->running && (track->view.polls || track->last.place == PLACE_PAUSE))
+            least = SAMPLES_OF_A_POLLER;
     }
-    return in_bursts && track->last.place == PLACE_PAUSE && !track->view.polls && !process->has_gpu;
 }
 
-bool stacks_quick_check(struct stacks *looks, int64_t now_us, const struct probes *probes)
+static void keep_breakpoint(struct stacks *stacks, const struct round *round,
+                            const struct process_sample *process, const struct thread_sample *thread)
 {
-    struct thread_sample before = looks->worker;
-    int64_t elapsed_us = now_us - looks->worker_us;
-    looks->worker_us = now_us;
-    if (!before.tid || !probes->times(probes->context, looks->worker_process.pid, &looks->worker) ||
-        looks->worker.state != 'R')
-        return false;
-    /* A wait for a core is booked only when it ends. */
-    int64_t run_us = looks->worker.run_us - before.run_us;
-    if (run_us > 0 && (run_us + looks->worker.queue_us - before.queue_us) * 2 < elapsed_us)
-        return false;
-    struct round round = {.looks = looks, .probes = probes};
-    struct track *track = track_of(looks, before.tid);
-    bool shown = false;
-    for (int count = 0; !shown && count < LOOKS_AT_A_GLANCE; count++)
-        shown = take_look(&round, &looks->worker_process, before.tid, track, true);
-    stacks_forget(looks);
-    return shown;
-}
-
-static bool keep_breakpoint(struct round *round, const struct process_sample *process,
-                            const struct thread_sample *thread)
-{
-    struct track *track = track_of(round->looks, thread->tid);
-    const struct stack_sample *look = &track->view.stack_sample;
-    bool busy = counters_load(round->counters, thread->tid)->busy;
-    enum call_kind kind = calls_kind(look->call);
-    bool may_call =
-        track->view.polls || track->view.woke || track->started_meanwhile || thread->tid == process->pid;
+    struct track *track = track_of(stacks, thread->tid);
+    struct thread_view *view = &track->view;
+    bool running = usage_of_thread(round->usage, thread->tid)->running;
+    enum call_kind kind = calls_kind(view->stack.call);
+    bool is_main = thread->tid == process->pid;
+    bool may_call = view->polls || view->keeps_waking || track->started_meanwhile || is_main;
     /* A starved loop of short parallel regions is only ever seen waiting at their ends. */
-    bool waits = is_waiting_call(look) || (may_call && look->place == PLACE_OPENMP && look->return_address);
+    bool waits = is_waiting_call(&view->stack) ||
+                 (may_call && view->stack.place == PLACE_OPENMP && view->stack.return_address);
     track->seen_us = round->sample->now_us;
+    view->may_message = false;
     /* MPI_Init and MPI_Finalize are called once, so an unchanged stack is proof enough. */
-    if (look->place <= PLACE_DENIED || look->place == PLACE_SERVICE || !(waits || may_call) ||
+    if (!is_known(&view->stack) || view->stack.place == PLACE_SERVICE || !(waits || may_call) ||
         kind == CALL_INIT || kind == CALL_FINALIZE || !strchr("RSD", thread->state)) {
         track->breakpoint = BREAKPOINT_UNAVAILABLE;
-        track->view.may_message = false;
-        return false;
+        return;
     }
-    track->breakpoint_address = waits ? look->return_address : 0;
-    enum breakpoint_state breakpoint = round->probes->breakpoint(round->probes->context, process->pid,
-                                                                 thread->tid, track->breakpoint_address);
-    bool wakes_unwatched = breakpoint == BREAKPOINT_UNAVAILABLE && !waits && process->uses_mpi &&
-                           thread->tid == process->pid && !track->view.oversleeps;
-    track->view.may_message = breakpoint == BREAKPOINT_TAKING_TURNS || wakes_unwatched;
-    track->breakpoint = breakpoint == BREAKPOINT_TAKING_TURNS ? BREAKPOINT_ARMED : breakpoint;
-    if (track->breakpoint == BREAKPOINT_UNAVAILABLE && busy && look->place == PLACE_MPI)
-        round->unseen = MAX(round->unseen, UNSEEN_BREAKPOINT);
-    return track->breakpoint == BREAKPOINT_HIT;
+    track->breakpoint_address = waits ? view->stack.return_address : 0;
+    enum breakpoint_state state = round->probes->breakpoint(round->probes->context, process->pid, thread->tid,
+                                                            track->breakpoint_address);
+    bool wakes_unwatched =
+        state == BREAKPOINT_UNAVAILABLE && !waits && process->uses_mpi && is_main && !view->oversleeps;
+    view->may_message = !running && (state == BREAKPOINT_TAKING_TURNS || wakes_unwatched);
+    track->breakpoint = state == BREAKPOINT_TAKING_TURNS ? BREAKPOINT_ARMED : state;
+    if (state == BREAKPOINT_UNAVAILABLE && running && view->stack.place == PLACE_MPI)
+        round->summary->reasons |= REASONS(UNSEEN_BREAKPOINT);
+    if (state == BREAKPOINT_HIT)
+        note_return(round, process, thread, view->stack.place != PLACE_OPENMP);
 }
 
+/* The likeliest to settle the round come first. */
 enum pass {
     PASS_LAST_WORKER,
-    PASS_BUSY,
-    PASS_IDLE,
-    PASS_TRAPS,
+    PASS_RUNNING,
+    PASS_SLEEPING,
+    PASS_BREAKPOINTS,
     PASS_COUNT,
 };
 
-static bool visit(struct round *round, enum pass pass, const struct process_sample *process,
-                  const struct thread_sample *thread)
+static void visit(struct stacks *stacks, const struct round *round, enum pass pass,
+                  const struct process_sample *process, const struct thread_sample *thread)
 {
-    if (pass == PASS_TRAPS)
-        return keep_breakpoint(round, process, thread);
-    bool busy = counters_load(round->counters, thread->tid)->busy;
-    enum pass turn = !busy                                     ? PASS_IDLE
-                     : thread->tid == round->looks->worker.tid ? PASS_LAST_WORKER
-                                                               : PASS_BUSY;
-    return turn == pass && look_at_thread(round, process, thread);
-}
-
-static bool waits_for_gpu(const struct stacks *looks, const struct sample *sample,
-                          const struct process_sample *process)
-{
-    for (unsigned i = 0; process->has_gpu && i < process->thread_count; i++) {
-        const struct thread_sample *thread = sample_thread(sample, process, i);
-        const struct thread_view *view = stacks_view(looks, thread->tid);
-        if (thread->state == 'T' || (view && view->stack_sample.place == PLACE_MPI))
-            return false;
-    }
-    return process->has_gpu;
+    enum pass turn = !usage_of_thread(round->usage, thread->tid)->running ? PASS_SLEEPING
+                     : thread->tid == stacks->worker.thread.tid           ? PASS_LAST_WORKER
+                                                                          : PASS_RUNNING;
+    if (pass == PASS_BREAKPOINTS)
+        keep_breakpoint(stacks, round, process, thread);
+    else if (pass == turn)
+        examine_thread(stacks, round, process, thread);
 }
 
 static gboolean track_is_gone(G_GNUC_UNUSED void *tid, void *track, void *now_us)
@@ -300,28 +310,52 @@ static gboolean track_is_gone(G_GNUC_UNUSED void *tid, void *track, void *now_us
     return ((struct track *)track)->seen_us != *(int64_t *)now_us;
 }
 
-enum progress stacks_update(struct stacks *looks, const struct sample *sample,
-                            const struct counters *counters, const struct probes *probes, enum unseen *unseen)
+void stacks_assess(struct stacks *stacks, const struct round *round)
 {
-    struct round round = {.looks = looks, .sample = sample, .counters = counters, .probes = probes};
+    const struct sample *sample = round->sample;
+    stacks->sampled_twice = false;
     for (enum pass pass = 0; pass < PASS_COUNT; pass++) {
         for (unsigned p = 0; p < sample->processes->len; p++) {
             const struct process_sample *process = sample_process(sample, p);
-            for (unsigned t = 0; counters_need_looks(process) && t < process->thread_count; t++) {
+            for (unsigned t = 0; round_needs_stacks(process) && t < process->thread_count; t++) {
                 const struct thread_sample *thread = sample_thread(sample, process, t);
-                if (visit(&round, pass, process, thread)) {
-                    looks->worker_process = *process;
-                    looks->worker = *thread;
-                    looks->worker_us = sample->now_us;
-                    return PROGRESS_SHOWN;
-                }
+                visit(stacks, round, pass, process, thread);
+                if (!(round->summary->reasons & REASONS_MAIN_LINE))
+                    continue;
+                stacks->worker = (struct worker){process->pid, *thread, uses_gpu(round, process),
+                                                 round->summary->main_sign, sample->now_us};
+                return;
             }
-            if (pass == PASS_TRAPS && process->role != ROLE_LAUNCHER)
-                round.waits_for_gpu |= waits_for_gpu(looks, sample, process);
         }
     }
-    g_hash_table_foreach_remove(looks->tracks, track_is_gone, (void *)&sample->now_us);
-    looks->all_were_seen = true;
-    *unseen = MAX(*unseen, round.unseen);
-    return round.waits_for_gpu ? PROGRESS_GPU : PROGRESS_NONE;
+    g_hash_table_foreach_remove(stacks->tracks, track_is_gone, (void *)&sample->now_us);
+    stacks->all_were_seen = true;
+}
+
+bool stacks_quick_check(struct stacks *stacks, int64_t now_us, const struct probes *probes,
+                        struct summary *summary)
+{
+    struct worker *worker = &stacks->worker;
+    struct thread_sample before = worker->thread;
+    int64_t elapsed_us = now_us - worker->seen_us;
+    worker->seen_us = now_us;
+    if (!before.tid || !probes->times(probes->context, worker->pid, &worker->thread) ||
+        worker->thread.state != 'R')
+        return false;
+    /* A wait for a core is booked only when it ends. */
+    int64_t run_us = worker->thread.run_us - before.run_us;
+    if (run_us > 0 && (run_us + worker->thread.queue_us - before.queue_us) * 2 < elapsed_us)
+        return false;
+    struct track *track = track_of(stacks, before.tid);
+    enum finding finding = FINDING_NOTHING;
+    for (int count = 0; count < SAMPLES_IN_A_QUICK_CHECK && !shows_work(finding); count++)
+        finding = take_sample(track, probes, worker->pid, before.tid, worker->has_gpu);
+    bool returned = finding == FINDING_MOVED_ON && track->last.place == PLACE_MPI;
+    stacks_forget(stacks);
+    if (!shows_work(finding))
+        return false;
+    worker->sign.kind = returned ? REASON_MPI_CALL : REASON_COMPUTING;
+    worker->sign.amount = 0;
+    summary_note_work(summary, worker->sign);
+    return true;
 }

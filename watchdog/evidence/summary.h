@@ -4,30 +4,18 @@
 #include "watchdog/evidence/sample.h"
 
 enum stance {
-    STANCE_UNKNOWN, /* busy, and not looked at */
+    STANCE_UNKNOWN, /* running, and its stack was not sampled */
     STANCE_WORKING,
     STANCE_ASLEEP,
-    STANCE_DOZING, /* using a little CPU, and not looked at */
+    STANCE_DOZING, /* it keeps waking, and was not seen in MPI */
     STANCE_STOPPED,
     STANCE_GONE,
-    STANCE_HELD, /* this and the following are inside MPI */
+    STANCE_HELD,
     STANCE_POLLING,
     STANCE_OTHER_CALL,
     STANCE_INIT,
     STANCE_FINALIZE,
     STANCE_COUNT,
-};
-
-/* A visible reason for a healthy job to wait long. The later ones yield to an error sooner. */
-enum excuse {
-    EXCUSE_NONE,
-    EXCUSE_STORAGE,
-    EXCUSE_PEER,
-    EXCUSE_INPUT,
-    EXCUSE_RETRANSMITTING,
-    EXCUSE_INIT,
-    EXCUSE_FINALIZE,
-    EXCUSE_COUNT,
 };
 
 struct rank_view {
@@ -37,8 +25,9 @@ struct rank_view {
     int tid; /* the thread that gave the stance */
     int state;
     enum stance stance;
-    enum excuse excuse;
+    reason_set excuses;
     char call[sizeof((struct stack_sample *)0)->call];
+    uint64_t path; /* equal for ranks with the same whole stack; 0 until a diagnosis has read it */
     bool uses_mpi;
     bool suspect;
     bool launch_ended; /* it is shown only for want of a later launch on this node */
@@ -50,28 +39,21 @@ struct rank_view {
     int64_t written;
 };
 
-enum progress {
-    PROGRESS_NONE,
-    PROGRESS_GPU,      /* a rank may be waiting for its GPU, always at the same place */
-    PROGRESS_PRESUMED, /* not shown, but not ruled out */
-    PROGRESS_SHOWN,
-};
-
+/* The facts of several nodes merge by OR and by sum. judge/reasons.c derives what depends on all ranks. */
 struct summary {
     int64_t now_us;
     int64_t since_us; /* the round before */
-    enum progress progress;
+    reason_set reasons;
+    reason_set script_excuses; /* of the script beside a live launch, which cannot release held ranks */
+    struct sign main_sign;
+    struct sign side_sign;
+    struct writers writers; /* since the last sample */
     struct output_sample output;
-    enum unseen unseen;
-    enum unseen elsewhere;
+    int64_t stances[STANCE_COUNT];
     bool node_unreachable;
-    int64_t written; /* so far */
-    enum excuse excuse;
     bool new_ranks;
-    bool all_held;     /* every live rank is held in a blocking call */
-    bool may_wake;     /* but a GPU, a busy fabric or a thread's timer could yet release them */
-    bool may_message;  /* ranks may be exchanging messages by calls that were not watched yet */
-    bool two_are_free; /* a message to a rank that is held would show there */
+    bool launch_ended; /* or, without a launch, a program of the script that had printed something */
+    bool only_script;  /* no launch is live, and no program uses MPI */
     bool finalized;    /* every live rank is in MPI_Finalize */
     GArray *ranks;     /* of struct rank_view, in order */
 };
@@ -83,11 +65,30 @@ static inline struct rank_view *summary_rank(const struct summary *summary, unsi
 
 static inline bool summary_in_mpi(enum stance stance)
 {
-    return stance >= STANCE_HELD;
+    return stance == STANCE_HELD || stance == STANCE_POLLING || stance == STANCE_OTHER_CALL ||
+           stance == STANCE_INIT || stance == STANCE_FINALIZE;
 }
 
-static inline void summary_keep_stronger(enum excuse *kept, enum excuse other)
+static inline int64_t summary_live_ranks(const struct summary *summary)
 {
-    if (other != EXCUSE_NONE && (*kept == EXCUSE_NONE || other < *kept))
-        *kept = other;
+    int64_t live = 0;
+    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
+        live += stance == STANCE_GONE ? 0 : summary->stances[stance];
+    return live;
+}
+
+static inline void summary_note_work(struct summary *summary, struct sign sign)
+{
+    summary->reasons |= REASON_BIT(sign.kind);
+    if (summary->main_sign.kind == REASON_NONE)
+        summary->main_sign = sign;
+}
+
+static inline void summary_note_side_activity(struct summary *summary, struct sign sign, bool heavy)
+{
+    if (heavy && !(summary->reasons & REASONS(HEAVY_SIDE_ACTIVITY)))
+        summary->side_sign = sign;
+    else if (!(summary->reasons & (REASONS(HEAVY_SIDE_ACTIVITY) | REASONS(SIDE_ACTIVITY))))
+        summary->side_sign = sign;
+    summary->reasons |= heavy ? REASONS(HEAVY_SIDE_ACTIVITY) : REASONS(SIDE_ACTIVITY);
 }

@@ -1,68 +1,58 @@
 #include "watchdog/judge/judge.h"
 
-#include "src/base/duration.h"
-
-/* Progress within this time after an error is the job's last gasp, and does not clear the error. */
-#define LAST_GASP_US (2 * SECOND_US)
+#include "watchdog/evidence/thresholds.h"
+#include "watchdog/judge/reasons.h"
 
 struct deadline {
     enum verdict verdict;
+    enum window window; /* WINDOW_NONE for a limit */
     int64_t window_us;
     int64_t due_us;
 };
 
-static const struct deadline never = {VERDICT_NONE, DURATION_OFF, DURATION_OFF};
-
-struct policy judge_policy(const struct settings *settings)
-{
-    const struct setting_value *values = settings->values;
-    return (struct policy){values[SETTING_DEADLOCK].number,  values[SETTING_AFTER_ERROR].number,
-                           values[SETTING_STALL].number,     values[SETTING_SLOW].number,
-                           values[SETTING_SILENCE].number,   values[SETTING_TIME].number,
-                           values[SETTING_LOST_AFTER].number};
-}
-
-struct pace judge_pace(const struct policy *policy)
-{
-    int64_t window_us =
-        MIN(MIN(policy->deadlock_us, policy->after_error_us), MIN(policy->stall_us, policy->slow_us));
-    window_us = CLAMP(MIN(window_us, policy->silence_us), 300 * MILLISECOND_US, 120 * SECOND_US);
-    int64_t slack_us = MAX(3 * SECOND_US, window_us / 10);
-    return (struct pace){.alive_us = MIN(window_us / 4, slack_us * 3 / 10),
-                         .quiet_us = MIN(window_us / 15, slack_us / 6),
-                         .stack_delay_us = MIN(window_us / 2, slack_us / 2),
-                         .window_us = window_us};
-}
+/* What a round's reasons come to. */
+struct finding {
+    reason_set standing; /* those that count in this situation */
+    enum reason reason;  /* the strongest */
+    enum window window;
+};
 
 struct judge judge_start(const struct policy *policy, int64_t now_us)
 {
     return (struct judge){.policy = *policy, .started_us = now_us, .output_us = now_us};
 }
 
+static void shift(int64_t *clock_us, int64_t gap_us)
+{
+    *clock_us += *clock_us ? gap_us : 0;
+}
+
 void judge_skip(struct judge *judge, int64_t gap_us)
 {
-    int64_t *clocks[] = {&judge->started_us,       &judge->output_us, &judge->quiet_us,     &judge->stuck_us,
-                         &judge->still_us,         &judge->held_us,   &judge->unexcused_us, &judge->error_us,
-                         &judge->snoozed_until_us, &judge->cut_off_us};
+    int64_t *clocks[] = {&judge->started_us, &judge->output_us,        &judge->quiet_us,   &judge->still_us,
+                         &judge->error_us,   &judge->snoozed_until_us, &judge->cut_off_us, &judge->reason_us};
     for (size_t i = 0; i < G_N_ELEMENTS(clocks); i++)
-        *clocks[i] += *clocks[i] ? gap_us : 0;
+        shift(clocks[i], gap_us);
+    for (enum window window = 0; window < WINDOW_COUNT; window++)
+        shift(&judge->clocks_us[window], gap_us);
 }
 
 void judge_start_over(struct judge *judge, int64_t now_us)
 {
     *judge = (struct judge){.policy = judge->policy,
-                            .longest = judge->longest,
+                            .statistics = judge->statistics,
                             .started_us = judge->started_us,
                             .output_us = now_us,
                             .cleared_us = now_us + LAST_GASP_US,
                             .done_cleared_us = now_us,
-                            .output = judge->output};
+                            .output = judge->output,
+                            .last = judge->last};
 }
 
 void judge_snooze(struct judge *judge, int64_t until_us)
 {
     judge->snoozed_until_us = until_us;
-    judge->noticed &= ~(unsigned)NOTICE_HALFWAY;
+    judge->halfway_windows = 0;
 }
 
 static void keep_since(int64_t *since_us, bool holds, int64_t now_us)
@@ -70,45 +60,82 @@ static void keep_since(int64_t *since_us, bool holds, int64_t now_us)
     *since_us = !holds ? 0 : *since_us ? *since_us : now_us;
 }
 
-static bool is_done(const struct judge *judge)
+static enum situation update_situation(struct judge *judge, const struct summary *whole, reason_set reasons)
 {
-    return judge->output.done_us > judge->done_cleared_us;
-}
-
-static bool sure_error_stands(const struct judge *judge)
-{
-    return judge->output.sure_error_us > judge->cleared_us;
-}
-
-static void update_errors(struct judge *judge, const struct summary *summary, bool repeated)
-{
-    const struct output_sample *output = &summary->output;
-    /* Progress was made at some time in the round, so only the round's start is clearly after an error. */
-    if (summary->progress == PROGRESS_SHOWN || (repeated && !summary->all_held))
-        judge->cleared_us = MAX(judge->cleared_us, summary->since_us - LAST_GASP_US);
+    const struct output_sample *output = &whole->output;
+    /* Work was done at some time in the round, so only the round's start is clearly after an error. */
+    if (reasons & REASONS_WORK)
+        judge->cleared_us = MAX(judge->cleared_us, whole->since_us - LAST_GASP_US);
+    /* The error still names the cause if the script ends now, but not once it has started another launch. */
+    if (whole->launch_ended)
+        judge->launch_ended_us = whole->now_us + LAST_GASP_US;
+    if (whole->new_ranks && judge->launch_ended_us) {
+        judge->cleared_us = MAX(judge->cleared_us, MIN(judge->launch_ended_us, whole->since_us));
+        judge->launch_ended_us = 0;
+    }
     /* A script may go on to another run, which can hang before its own last line. */
-    if (output->novel_us > output->done_us + LAST_GASP_US || (summary->new_ranks && judge->output.done_us))
-        judge->done_cleared_us = MAX(judge->done_cleared_us, MIN(output->done_us, summary->since_us));
+    if (((reasons & REASONS(OUTPUT)) && output->novel_us > output->done_us + LAST_GASP_US) ||
+        (whole->new_ranks && judge->output.done_us))
+        judge->done_cleared_us = MAX(judge->done_cleared_us, MIN(output->done_us, whole->since_us));
     judge->output = *output;
-    keep_since(&judge->error_us, output->error_us > judge->cleared_us, summary->now_us);
+    int64_t past_us = MAX(judge->cleared_us, judge->launch_ended_us);
+    keep_since(&judge->error_us, output->error_us > past_us, whole->now_us);
+    return output->done_us > judge->done_cleared_us          ? SITUATION_DONE
+           : !judge->error_us || !judge->policy.heeds_errors ? SITUATION_PLAIN
+           : output->sure_error_us > past_us                 ? SITUATION_ERROR
+                                                             : SITUATION_DOUBTFUL_ERROR;
 }
 
-/* The excuse that still counts. An error explains a slow start or a bad link, but a line that healthy jobs
- * print says nothing about a wait for storage or a peer. */
-static enum excuse valid_excuse(const struct judge *judge, enum excuse excuse)
+/* Windows of equal length are told apart only so that one of them can be named. */
+static bool is_shorter(const struct policy *policy, enum window first, enum window second)
 {
-    if (is_done(judge))
-        return excuse <= EXCUSE_PEER ? excuse : EXCUSE_NONE;
-    if (judge->error_us && judge->policy.after_error_us < DURATION_OFF &&
-        (excuse > EXCUSE_INPUT || sure_error_stands(judge)))
-        return EXCUSE_NONE;
-    return excuse;
+    int64_t difference_us = policy->windows_us[first] - policy->windows_us[second];
+    return difference_us < 0 || (difference_us == 0 && first < second);
 }
 
-static struct deadline after(enum verdict verdict, int64_t since_us, int64_t window_us)
+static struct finding apply_rules(const struct policy *policy, reason_set reasons, enum situation situation)
 {
-    return since_us && window_us < DURATION_OFF ? (struct deadline){verdict, window_us, since_us + window_us}
-                                                : never;
+    struct finding finding = {0};
+    for (const struct rule *rule = rules; rule < rules + rules_count; rule++) {
+        reason_set present = rule->reasons & reasons;
+        enum window window = rule->windows[situation];
+        /* A nap tells more than that the job is idle, even if its window is the shorter. */
+        if (finding.standing & REASONS(NAP))
+            present &= ~REASONS(IDLE);
+        if (!present || window == WINDOW_NONE)
+            continue;
+        /* An error only ever shortens the wait. */
+        if (is_shorter(policy, rule->windows[SITUATION_PLAIN], window))
+            window = rule->windows[SITUATION_PLAIN];
+        finding.standing |= present;
+        if (is_shorter(policy, finding.window, window)) {
+            finding.reason = reason_first(present);
+            finding.window = window;
+        }
+    }
+    return finding;
+}
+
+static void update_clocks(struct judge *judge, const struct summary *whole, const struct finding *finding)
+{
+    int64_t now_us = whole->now_us;
+    for (enum window window = WINDOW_DEADLOCK; window < WINDOW_NEVER; window++)
+        keep_since(&judge->clocks_us[window], !is_shorter(&judge->policy, window, finding->window), now_us);
+    bool still = !(finding->standing & (REASONS_MOVING | REASONS(GPU)));
+    bool quiet = still && !(finding->standing & REASONS_WORK);
+    keep_since(&judge->still_us, still, now_us);
+    keep_since(&judge->quiet_us, quiet, now_us);
+    bool sees_the_rest = !(finding->standing & REASONS_BLIND & ~REASONS_ELSEWHERE);
+    keep_since(&judge->cut_off_us, quiet && whole->node_unreachable && sees_the_rest, now_us);
+    bool held_up = whole->output.reader_blocked || whole->output.file_stuck;
+    judge->output_us = MAX(judge->output_us, held_up ? now_us : whole->output.counted_us);
+}
+
+static struct deadline after(enum verdict verdict, enum window window, int64_t since_us, int64_t window_us)
+{
+    return since_us && window_us < DURATION_OFF
+               ? (struct deadline){verdict, window, window_us, since_us + window_us}
+               : (struct deadline){VERDICT_NONE, WINDOW_NONE, DURATION_OFF, DURATION_OFF};
 }
 
 static struct deadline sooner(struct deadline first, struct deadline second)
@@ -116,94 +143,32 @@ static struct deadline sooner(struct deadline first, struct deadline second)
     return second.due_us < first.due_us ? second : first;
 }
 
-static struct deadline stuck_deadline(const struct judge *judge, const struct summary *summary,
-                                      enum excuse excuse)
+/* A side thread that acts now and then holds the clocks between its acts too, as far as anyone can foresee.
+ */
+static void name_reason(struct judge *judge, const struct finding *finding, int64_t now_us)
 {
     const struct policy *policy = &judge->policy;
-    bool deadlocked = judge->held_us && !summary->may_wake;
-    if (excuse != EXCUSE_NONE)
-        return after(VERDICT_STALL, judge->still_us, MAX(policy->slow_us, policy->stall_us));
-    struct deadline deadline = after(VERDICT_STALL, judge->unexcused_us, policy->stall_us);
-    if (deadlocked)
-        deadline = sooner(after(VERDICT_DEADLOCK, judge->held_us, policy->deadlock_us), deadline);
-    if (is_done(judge)) {
-        deadline = sooner(deadline, after(VERDICT_STALL, judge->unexcused_us, policy->after_error_us));
-        deadline.verdict = deadline.verdict == VERDICT_NONE ? VERDICT_NONE : VERDICT_COMPLETED;
-        return deadline;
-    }
-    int64_t since_us = deadlocked ? judge->held_us : judge->unexcused_us;
-    if (!judge->error_us || !since_us)
-        return deadline;
-    /* An error only ever shortens the wait. */
-    return sooner(deadline, after(deadlocked ? VERDICT_DEADLOCK : VERDICT_STALL,
-                                  MAX(since_us, judge->error_us), policy->after_error_us));
+    bool recurs = REASON_BIT(judge->reason) & REASONS_NOW_AND_THEN;
+    if (recurs && judge->still_us && is_shorter(policy, finding->window, judge->window) &&
+        now_us - judge->reason_us < policy->windows_us[finding->window] / 2)
+        return;
+    judge->reason = finding->reason;
+    judge->window = finding->window;
+    judge->reason_us = now_us;
 }
 
-/* The verdict waits, up to --slow, until each call that could start a message has been watched. */
-static struct deadline await_breakpoints(const struct judge *judge, const struct summary *summary,
-                                         struct deadline deadline)
+static struct deadline first_deadline(const struct judge *judge, enum verdict verdict, bool done)
 {
-    if (summary->may_message && summary->two_are_free) {
-        int64_t latest_us = after(VERDICT_STALL, judge->still_us, judge->policy.slow_us).due_us;
-        deadline.due_us = MAX(deadline.due_us, MIN(summary->now_us + SECOND_US, latest_us));
-    }
+    const struct policy *policy = &judge->policy;
+    struct deadline deadline = after(VERDICT_LOST, WINDOW_NONE, judge->cut_off_us, policy->lost_after_us);
+    deadline = sooner(deadline, after(done ? VERDICT_COMPLETED : VERDICT_SILENCE, WINDOW_NONE,
+                                      judge->output_us, policy->silence_us));
+    for (enum window window = WINDOW_DEADLOCK; window < WINDOW_NEVER; window++)
+        if (!is_shorter(policy, window, judge->window))
+            deadline = sooner(deadline,
+                              after(verdict, window, judge->clocks_us[window], policy->windows_us[window]));
+    deadline.due_us = MAX(deadline.due_us, judge->snoozed_until_us);
     return deadline;
-}
-
-static unsigned give_notices(struct judge *judge, const struct ruling *ruling, const struct summary *summary)
-{
-    const struct policy *policy = &judge->policy;
-    const unsigned about_a_spell = NOTICE_HALFWAY | NOTICE_EXCUSED | NOTICE_UNSEEN | NOTICE_DEFERRED;
-    unsigned due = 0;
-    if (!judge->quiet_us && ((judge->noticed & about_a_spell) || judge->ruled) && !ruling->suspect) {
-        due |= NOTICE_RECOVERED;
-        judge->noticed &= ~about_a_spell;
-        judge->ruled = false;
-    }
-    if (ruling->suspect)
-        due |= NOTICE_HALFWAY;
-    if (ruling->deferred)
-        due |= NOTICE_DEFERRED;
-    if (ruling->excuse != EXCUSE_NONE && judge->still_us &&
-        summary->now_us - judge->still_us >= policy->stall_us)
-        due |= NOTICE_EXCUSED;
-    /* A busy job that we cannot look into is usually just computing, so that gets the longer wait. */
-    bool looks_stuck = judge->error_us || summary->all_held;
-    if (ruling->unseen != UNSEEN_NOTHING &&
-        ruling->quiet_us >= (looks_stuck ? MIN(policy->deadlock_us, policy->stall_us) : policy->stall_us))
-        due |= NOTICE_UNSEEN;
-    if (ruling->silent_us < policy->slow_us)
-        judge->noticed &= ~(unsigned)NOTICE_SILENT;
-    else if (!judge->quiet_us)
-        due |= NOTICE_SILENT;
-    due &= ~judge->noticed;
-    judge->noticed |= due & ~(unsigned)NOTICE_RECOVERED;
-    return due;
-}
-
-static void update_clocks(struct judge *judge, const struct summary *summary, struct ruling *ruling)
-{
-    int64_t now_us = summary->now_us;
-    const struct output_sample *output = &summary->output;
-    bool repeated = output->repeat_us > judge->output.repeat_us;
-    if (output->reader_blocked || output->file_stuck)
-        judge->output_us = now_us;
-    judge->output_us = MAX(judge->output_us, MAX(output->novel_us, output->repeat_us));
-    update_errors(judge, summary, repeated);
-    bool quiet =
-        summary->progress == PROGRESS_NONE || (summary->progress == PROGRESS_GPU && sure_error_stands(judge));
-    bool made_up_for = summary->unseen == UNSEEN_BREAKPOINT && (sure_error_stands(judge) || is_done(judge));
-    enum unseen unseen_here = made_up_for ? UNSEEN_NOTHING : summary->unseen;
-    ruling->unseen = quiet ? MAX(unseen_here, summary->elsewhere) : UNSEEN_NOTHING;
-    keep_since(&judge->cut_off_us, quiet && summary->node_unreachable && unseen_here == UNSEEN_NOTHING,
-               now_us);
-    ruling->excuse = quiet ? valid_excuse(judge, summary->excuse) : EXCUSE_NONE;
-    bool stuck = quiet && ruling->unseen == UNSEEN_NOTHING;
-    keep_since(&judge->quiet_us, quiet, now_us);
-    keep_since(&judge->stuck_us, stuck, now_us);
-    keep_since(&judge->still_us, stuck && !repeated, now_us);
-    keep_since(&judge->unexcused_us, judge->still_us && ruling->excuse == EXCUSE_NONE, now_us);
-    keep_since(&judge->held_us, stuck && summary->all_held && ruling->excuse == EXCUSE_NONE, now_us);
 }
 
 static void keep_longest(int64_t *longest_us, int64_t since_us, int64_t now_us)
@@ -211,47 +176,108 @@ static void keep_longest(int64_t *longest_us, int64_t since_us, int64_t now_us)
     *longest_us = MAX(*longest_us, since_us ? now_us - since_us : 0);
 }
 
-/* A hang after the job's last line is no part of a healthy run. */
-static void measure_spells(struct judge *judge, const struct summary *summary, enum excuse excuse)
+static void keep_statistics(struct judge *judge, const struct summary *whole, const struct finding *finding)
 {
-    struct spells *longest = &judge->longest;
-    int64_t now_us = summary->now_us;
-    int64_t held_us = summary->may_wake ? 0 : judge->held_us;
-    int64_t waiting_us = held_us ? held_us : judge->unexcused_us;
-    if (is_done(judge))
-        return;
-    keep_longest(&longest->deadlock_us, held_us, now_us);
-    keep_longest(&longest->after_error_us,
-                 judge->error_us && waiting_us ? MAX(judge->error_us, waiting_us) : 0, now_us);
-    keep_longest(&longest->stall_us, judge->unexcused_us, now_us);
-    keep_longest(&longest->slow_us, excuse == EXCUSE_NONE ? 0 : judge->still_us, now_us);
-    keep_longest(&longest->silence_us, judge->output_us, now_us);
+    struct statistics *statistics = &judge->statistics;
+    enum window window = finding->window;
+    int64_t now_us = whole->now_us;
+    keep_longest(&statistics->longest_us[window], judge->clocks_us[window], now_us);
+    if (window == WINDOW_DEADLOCK && judge->error_us)
+        keep_longest(&statistics->longest_us[WINDOW_AFTER_ERROR],
+                     MAX(judge->error_us, judge->clocks_us[window]), now_us);
+    if (window == WINDOW_DEADLOCK || window == WINDOW_AFTER_ERROR)
+        keep_longest(&statistics->longest_us[WINDOW_STALL], judge->clocks_us[WINDOW_STALL], now_us);
+    keep_longest(&statistics->longest_silence_us, judge->output_us, now_us);
 }
 
-struct ruling judge_update(struct judge *judge, const struct summary *summary)
+static void note_sign(struct judge *judge, const struct summary *whole, reason_set reasons)
 {
-    int64_t now_us = summary->now_us;
-    struct ruling ruling = {0};
-    update_clocks(judge, summary, &ruling);
-    measure_spells(judge, summary, ruling.excuse);
-    struct deadline stuck = stuck_deadline(judge, summary, ruling.excuse);
-    struct deadline deadline = sooner(await_breakpoints(judge, summary, stuck),
-                                      after(is_done(judge) ? VERDICT_COMPLETED : VERDICT_SILENCE,
-                                            judge->output_us, judge->policy.silence_us));
-    deadline = sooner(deadline, after(VERDICT_LOST, judge->cut_off_us, judge->policy.lost_after_us));
-    deadline.due_us = MAX(deadline.due_us, judge->snoozed_until_us);
-    bool halfway = deadline.verdict != VERDICT_NONE && deadline.due_us - now_us <= deadline.window_us / 2;
-    deadline = sooner(deadline, after(VERDICT_TIME_LIMIT, judge->started_us, judge->policy.time_us));
-    ruling.suspect = halfway && deadline.verdict != VERDICT_TIME_LIMIT;
-    ruling.pending = deadline.due_us < DURATION_OFF ? deadline.verdict : VERDICT_NONE;
-    ruling.window_us = deadline.window_us;
-    ruling.due_in_us = ruling.pending == VERDICT_NONE ? DURATION_OFF : MAX(deadline.due_us - now_us, 0);
-    ruling.verdict = ruling.due_in_us == 0 ? ruling.pending : VERDICT_NONE;
-    ruling.deferred = ruling.verdict == VERDICT_NONE && MAX(stuck.due_us, judge->snoozed_until_us) <= now_us;
-    ruling.quiet_us = judge->quiet_us ? now_us - judge->quiet_us : 0;
-    ruling.silent_us = now_us - judge->output_us;
-    ruling.cleared_us = judge->cleared_us;
-    ruling.notices = give_notices(judge, &ruling, summary);
+    struct sign_of_life life = {whole->main_sign, false, whole->now_us};
+    if (!life.sign.kind && (reasons & REASONS(GPU)))
+        life.sign = (struct sign){.kind = REASON_GPU};
+    if (!life.sign.kind)
+        life = (struct sign_of_life){whole->side_sign, true, whole->now_us};
+    if (!life.sign.kind && (reasons & REASONS(REPEATED_LINES)))
+        life.sign = (struct sign){.kind = REASON_REPEATED_LINES};
+    if (life.sign.kind)
+        judge->last = life;
+}
+
+static unsigned give_notices(struct judge *judge, const struct ruling *ruling, enum window due_window,
+                             bool looks_stuck)
+{
+    const int64_t *windows_us = judge->policy.windows_us;
+    const unsigned about_a_spell = NOTICE_HALFWAY | NOTICE_SPARED | NOTICE_UNSEEN;
+    bool by_side_work = REASON_BIT(ruling->reason) & REASONS_WORK;
+    unsigned due = 0;
+    bool moves_again = !judge->still_us || (!judge->quiet_us && !(judge->noticed & NOTICE_SPARED));
+    if (moves_again && ((judge->noticed & about_a_spell) || judge->ruled) && !ruling->suspect) {
+        due |= NOTICE_RECOVERED;
+        judge->noticed &= ~about_a_spell;
+        judge->halfway_windows = 0;
+        judge->ruled = false;
+    }
+    if (ruling->suspect && !(judge->halfway_windows >> due_window & 1)) {
+        due |= NOTICE_HALFWAY;
+        judge->noticed &= ~(unsigned)NOTICE_HALFWAY;
+        judge->halfway_windows |= 1U << due_window;
+    }
+    /* Some jobs always work in side threads, and are told so only once. */
+    if (ruling->still_us >= windows_us[WINDOW_STALL] &&
+        windows_us[ruling->window] > windows_us[WINDOW_STALL] && !ruling->unseen && !ruling->verdict &&
+        !(by_side_work && judge->warned_of_side_work))
+        due |= NOTICE_SPARED;
+    /* A busy job that we cannot see into is usually just computing, so that gets the longer wait. */
+    if (ruling->unseen && ruling->quiet_us >= windows_us[looks_stuck ? WINDOW_DEADLOCK : WINDOW_STALL])
+        due |= NOTICE_UNSEEN;
+    if (ruling->silent_us < windows_us[WINDOW_SLOW])
+        judge->noticed &= ~(unsigned)NOTICE_SILENT;
+    else if (!judge->quiet_us)
+        due |= NOTICE_SILENT;
+    due &= ~judge->noticed;
+    judge->noticed |= due & ~(unsigned)NOTICE_RECOVERED;
+    judge->warned_of_side_work |= by_side_work && (due & NOTICE_SPARED);
+    return due;
+}
+
+struct ruling judge_update(struct judge *judge, const struct summary *whole)
+{
+    int64_t now_us = whole->now_us;
+    reason_set reasons = reasons_derive(whole);
+    enum situation situation = update_situation(judge, whole, reasons);
+    struct finding finding = apply_rules(&judge->policy, reasons, situation);
+    update_clocks(judge, whole, &finding);
+    name_reason(judge, &finding, now_us);
+    note_sign(judge, whole, finding.standing);
+    judge->statistics.strongest_us[judge->reason] += now_us - whole->since_us;
+    /* A hang after the job's last line is no part of a healthy run. */
+    if (situation != SITUATION_DONE)
+        keep_statistics(judge, whole, &finding);
+    bool all_held = reasons & REASONS(HELD);
+    enum verdict verdict = situation == SITUATION_DONE && finding.window != WINDOW_SLOW ? VERDICT_COMPLETED
+                           : all_held && finding.window != WINDOW_SLOW                  ? VERDICT_DEADLOCK
+                                                                                        : VERDICT_STALL;
+    struct deadline stuck = first_deadline(judge, verdict, situation == SITUATION_DONE);
+    struct deadline deadline =
+        sooner(stuck, after(VERDICT_TIME_LIMIT, WINDOW_NONE, judge->started_us, judge->policy.time_us));
+    bool is_due = deadline.due_us < DURATION_OFF;
+    struct ruling ruling = {.verdict = deadline.due_us <= now_us ? deadline.verdict : VERDICT_NONE,
+                            .pending = is_due ? deadline.verdict : VERDICT_NONE,
+                            .due_in_us = is_due ? MAX(deadline.due_us - now_us, 0) : DURATION_OFF,
+                            .window_us = deadline.window_us,
+                            .quiet_us = judge->quiet_us ? now_us - judge->quiet_us : 0,
+                            .still_us = judge->still_us ? now_us - judge->still_us : 0,
+                            .silent_us = now_us - judge->output_us,
+                            .cleared_us = judge->cleared_us,
+                            .reason = judge->reason,
+                            .window = judge->window,
+                            .unseen = judge->quiet_us ? reason_first(finding.standing & REASONS_BLIND)
+                                                      : REASON_NONE,
+                            .last = judge->last,
+                            .has_ranks = !whole->only_script,
+                            .suspect = is_due && deadline.verdict != VERDICT_TIME_LIMIT &&
+                                       deadline.due_us - now_us <= deadline.window_us / 2};
+    ruling.notices = give_notices(judge, &ruling, deadline.window, judge->error_us || all_held);
     judge->ruled |= ruling.verdict != VERDICT_NONE && ruling.verdict != VERDICT_TIME_LIMIT;
     return ruling;
 }

@@ -1,36 +1,25 @@
-/* The verdict: summaries and the time go in, and a ruling comes out. doc/verdicts.md gives the rules. */
+/* The verdict: summaries and the time go in, and a ruling comes out. Each window has a clock. The strongest
+ * reason of a round sets back to zero the clocks of all windows that are shorter than its own, and the first
+ * window to run out gives the verdict. */
 #pragma once
 
-#include "src/base/settings.h"
 #include "src/record/verdict.h"
 #include "watchdog/evidence/summary.h"
+#include "watchdog/judge/policy.h"
 
-struct policy {
-    int64_t deadlock_us;
-    int64_t after_error_us;
-    int64_t stall_us;
-    int64_t slow_us;
-    int64_t silence_us;
-    int64_t time_us;
-    int64_t lost_after_us;
-};
-
-/* How often to sample, so that a verdict is late by at most 3 s or a tenth of its window. */
-struct pace {
-    int64_t alive_us;
-    int64_t quiet_us;
-    int64_t stack_delay_us; /* after new output */
-    int64_t window_us;      /* the shortest */
-};
-
-/* Each is given once for a spell without progress. */
+/* Each is given once until the main line moves again. */
 enum notice {
-    NOTICE_HALFWAY = 1 << 0,
-    NOTICE_EXCUSED = 1 << 1,
+    NOTICE_HALFWAY = 1 << 0, /* once for each window */
+    NOTICE_SPARED = 1 << 1,  /* the main line has stood for --stall, but some reason asks for longer */
     NOTICE_UNSEEN = 1 << 2,
     NOTICE_SILENT = 1 << 3,    /* once for a silence */
-    NOTICE_DEFERRED = 1 << 4,  /* the window has passed, but not every call has been watched */
-    NOTICE_RECOVERED = 1 << 5, /* after any of these but a silence, or after a verdict */
+    NOTICE_RECOVERED = 1 << 4, /* after any of these but a silence, or after a verdict */
+};
+
+struct sign_of_life {
+    struct sign sign;
+    bool is_side;
+    int64_t time_us;
 };
 
 struct ruling {
@@ -38,51 +27,57 @@ struct ruling {
     enum verdict pending; /* what is coming if nothing changes, or VERDICT_NONE */
     int64_t due_in_us;
     int64_t window_us;
-    int64_t quiet_us; /* since the last progress that was shown or presumed */
+    int64_t quiet_us; /* since the last work that was shown or presumed */
+    int64_t still_us; /* since the main line last moved */
     int64_t silent_us;
     int64_t cleared_us; /* errors up to this time no longer stand */
-    enum excuse excuse;
-    enum unseen unseen;
+    enum reason reason; /* the strongest within the last window; it names what holds the clocks */
+    enum window window; /* that reason's */
+    enum reason unseen; /* or REASON_NONE */
+    struct sign_of_life last;
+    bool has_ranks; /* or only a script is left */
     bool suspect;
-    bool deferred;
     unsigned notices;
 };
 
-/* How far the clock of each window has run at most: a shorter window would have reaped the job. */
-struct spells {
-    int64_t deadlock_us;
-    int64_t after_error_us;
-    int64_t stall_us;
-    int64_t slow_us;
-    int64_t silence_us;
+/* For the report. */
+struct statistics {
+    int64_t
+        longest_us[WINDOW_COUNT]; /* how far each clock has run: a shorter window would have reaped the job */
+    int64_t longest_silence_us;
+    int64_t strongest_us[REASON_COUNT]; /* for how long each reason was the strongest */
 };
 
 struct judge {
     struct policy policy;
-    struct spells longest;
+    struct statistics statistics;
     int64_t started_us;
     int64_t output_us;
-    /* Since when each has held without a break, or 0. */
-    int64_t quiet_us;     /* no progress seen */
-    int64_t stuck_us;     /* and no evidence missing */
-    int64_t still_us;     /* and not even a repeated line */
-    int64_t unexcused_us; /* and no excuse */
-    int64_t held_us;      /* stuck, with every rank held and no excuse */
-    int64_t cut_off_us;   /* quiet, with a node unreachable */
+    /* Since when each has run without a break, or 0. */
+    int64_t clocks_us[WINDOW_COUNT];
+    int64_t quiet_us;
+    int64_t still_us;
+    int64_t cut_off_us; /* quiet, with a node unreachable */
     int64_t error_us;
+
     int64_t cleared_us;
+    int64_t launch_ended_us; /* errors up to this time were those of a launch that is over */
     int64_t done_cleared_us;
     int64_t snoozed_until_us;
     struct output_sample output;
+    struct sign_of_life last;
+    enum reason reason;
+    enum window window;
+    int64_t reason_us;
+
     unsigned noticed;
+    unsigned halfway_windows; /* a bit for each that was warned of */
+    bool warned_of_side_work;
     bool ruled;
 };
 
-struct policy judge_policy(const struct settings *settings);
-struct pace judge_pace(const struct policy *policy);
-
 struct judge judge_start(const struct policy *policy, int64_t now_us);
-struct ruling judge_update(struct judge *judge, const struct summary *summary);
+struct ruling judge_update(struct judge *judge, const struct summary *whole);
 
 /* The last GAP_US did not count, because we or the job were suspended. */
 void judge_skip(struct judge *judge, int64_t gap_us);

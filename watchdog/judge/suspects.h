@@ -3,6 +3,6 @@
 
 #include "watchdog/evidence/summary.h"
 
-/* Marks those that are stopped, asleep outside MPI or gone; else a clear minority that is in another call
- * than the rest. A symmetric deadlock has none. */
-void suspects_mark(struct summary *summary);
+/* Marks, among RANKS of struct rank_view, those that are stopped, gone, asleep outside MPI or in
+ * MPI_Finalize; else a clear minority whose stack differs from the rest's. A symmetric deadlock has none. */
+void suspects_mark(GArray *ranks);

@@ -50,7 +50,7 @@ static void observe(struct watch *watch, struct events *events, int64_t span_us)
         const struct summary *summary = watch->summary;
         if (family_members(watch->family)->len == 0 || ruling->verdict != VERDICT_NONE ||
             summary->now_us > learnt_us + 2 * span_us || (ruling->unseen && ruling->quiet_us >= span_us) ||
-            (summary->since_us > learnt_us && summary->progress == PROGRESS_SHOWN))
+            (summary->since_us > learnt_us && (summary->reasons & REASONS_MAIN_LINE)))
             return;
         int64_t next_us = watch_next_round(watch);
         while (g_get_monotonic_time() < next_us && !events->interrupted_by)
@@ -63,8 +63,10 @@ static char *heading_for(const struct ruling *ruling)
     g_autofree char *finding = wording_finding(ruling);
     if (ruling->verdict != VERDICT_NONE)
         return g_strdup_printf("%s: %s", verdict_name(ruling->verdict), finding);
-    if (ruling->unseen != UNSEEN_NOTHING)
+    if (ruling->unseen)
         return g_strdup("cannot tell whether the job is stuck");
+    if (ruling->still_us > 0 && (REASON_BIT(ruling->reason) & REASONS_WORK))
+        return g_strdup("the job may be making progress, though its main threads stand still");
     return g_strdup("the job is making progress");
 }
 
@@ -98,7 +100,7 @@ int attach_to_job(struct session *session, int pid, bool as_json, GError **error
     const struct setting_value *deadlock = &session->settings->values[SETTING_DEADLOCK];
     int64_t span_us =
         deadlock->layer == LAYER_FLAG && deadlock->number < DURATION_OFF ? deadlock->number : USUAL_SPAN_US;
-    struct policy policy = {span_us, span_us, span_us, span_us, DURATION_OFF, DURATION_OFF, DURATION_OFF};
+    struct policy policy = policy_of_span(span_us);
     session->signal_setup = signal_setup_apply();
     struct events events;
     events_open(&events, &session->signal_setup);

@@ -68,9 +68,9 @@ static enum place try_a_stack_sample(struct session *session)
 static bool can_survey_sockets(void)
 {
     struct sockets *sockets = sockets_new();
-    struct socket_traffic traffic;
-    sockets_add(sockets, 1, false);
-    bool surveyed = sockets_survey(sockets, &traffic);
+    bool retransmitting;
+    sockets_add(sockets, 1);
+    bool surveyed = sockets_survey(sockets, &retransmitting);
     sockets_free(sockets);
     return surveyed;
 }

@@ -28,7 +28,6 @@ struct agent {
     struct watch *watch; /* NULL before the greeting */
     GString *input;
     struct output_sample told; /* what the head knows */
-    int64_t written_told;
     bool showed_progress;
     int64_t searched_us;
     int64_t silence_us; /* the head's, without time in which we were suspended */
@@ -68,7 +67,7 @@ static void greet(struct agent *agent, const json_t *greeting)
         return;
     }
     requests_apply_greeting(greeting, agent->settings);
-    struct policy policy = judge_policy(agent->settings);
+    struct policy policy = policy_of_settings(agent->settings);
     static char *const no_command[] = {NULL};
     agent->watch = watch_new(agent->session, &agent->events, &policy, no_command);
     watch_make_partial(agent->watch);
@@ -86,7 +85,7 @@ static void take_round(struct agent *agent, bool rest, bool search)
     }
     watch->resting = rest && !agent->showed_progress;
     watch_round(watch, false);
-    agent->showed_progress = !watch->resting && watch->summary->progress == PROGRESS_SHOWN;
+    agent->showed_progress = !watch->resting && (watch->summary->reasons & REASONS_MAIN_LINE);
 }
 
 static json_t *details(struct agent *agent, json_t *evidence, const json_t *request)
@@ -107,16 +106,13 @@ static void answer_round(struct agent *agent, const json_t *request)
     struct digest digest = digest_of_summary(watch->summary);
     digest.round = json_integer_value(json_object_get(request, "round"));
     digest.processes = (int)family_members(watch->family)->len;
-    digest.progress = digest.processes == 0 ? PROGRESS_NONE
-                      : watch->resting      ? PROGRESS_PRESUMED
-                                            : digest.progress;
-    digest.unseen = digest.processes == 0 ? UNSEEN_NOTHING : digest.unseen;
-    digest.repeated = output->repeat_us > agent->told.repeat_us || output->novel_us > agent->told.novel_us;
+    digest.reasons = digest.processes == 0 ? 0 : digest.reasons;
+    digest.cost_us = watch->cost_us;
+    digest.counted = output->counted_us > agent->told.counted_us;
     digest.done = output->done_us > agent->told.done_us;
     digest.has_stray_work = starters.stray;
-    digest.written = watch->summary->written - agent->written_told;
     digest.output_bytes = output->bytes - agent->told.bytes;
-    digest.noise_lines = output->noise_lines - agent->told.noise_lines;
+    digest.library_lines = output->library_lines - agent->told.library_lines;
     roles_count(watch->roles, &digest.accounted, &digest.size);
     json_t *message = json_pack("{so s[]}", "digest", digest_to_json(&digest), "hosts");
     for (unsigned i = 0; i < starters.hosts->len; i++)
@@ -126,7 +122,6 @@ static void answer_round(struct agent *agent, const json_t *request)
         json_object_set(message, "error", json_array_get(findings, 0));
     }
     agent->told = *output;
-    agent->written_told = watch->summary->written;
     reply(message);
     if (json_integer_value(json_object_get(request, "list")) > 0)
         reply(json_pack("{so}", "details", details(agent, watch_json_now(watch), request)));
@@ -203,7 +198,8 @@ static void carry_on_alone(struct agent *agent)
     take_round(agent, false, false);
     const struct summary *summary = agent->watch->summary;
     bool given_up = !agent->paused && !values[SETTING_DRY_RUN].number && agent->silence_us >= limit_us &&
-                    agent->watch->ruling.quiet_us >= limit_us && summary->unseen == UNSEEN_NOTHING;
+                    agent->watch->ruling.quiet_us >= limit_us &&
+                    !(summary->reasons & REASONS_BLIND & ~REASONS_ELSEWHERE);
     bool abandoned =
         !launch_is_alive(agent->watch->family) && (agent->events.input < 0 || agent->silence_us >= limit_us);
     if (given_up || abandoned)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "src/base/duration.h"
 #include "src/base/paths.h"
 #include "src/base/settings_file.h"
 #include "src/base/text.h"
@@ -21,8 +22,10 @@ int show_config(const struct session *session)
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         const struct setting_value *value = &session->settings->values[setting];
         g_autofree char *origin = text_printable(value->origin, -1);
+        g_autofree char *unset =
+            setting == SETTING_NAP ? duration_format(settings_nap(session->settings)) : g_strdup("");
         for (unsigned i = 0; i < MAX(value->texts->len, 1); i++) {
-            g_autofree char *text = text_printable(value->texts->len ? value->texts->pdata[i] : "", -1);
+            g_autofree char *text = text_printable(value->texts->len ? value->texts->pdata[i] : unset, -1);
             printf("%-13s = %-24s (%s)\n", settings_name(setting), text, origin);
         }
     }

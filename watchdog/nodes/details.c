@@ -6,7 +6,7 @@
 
 json_t *details_of_node(const struct summary *summary, const json_t *ranks, size_t most)
 {
-    /* Ranks that do the same form a group of [stance, call, numbers], which keeps the message small. */
+    /* Ranks that do the same form a group of [stance, call, path, numbers], which keeps the message small. */
     g_autoptr(json_t) groups = json_object();
     g_autoptr(json_t) others = json_array();
     json_t *listed = json_array();
@@ -14,11 +14,14 @@ json_t *details_of_node(const struct summary *summary, const json_t *ranks, size
         const struct rank_view *rank = summary_rank(summary, i);
         if (rank->launch_ended)
             continue;
-        g_autofree char *key = g_strdup_printf("%d %s", rank->stance, rank->call);
+        const char *path = json_get_text(json_array_get(ranks, i), "path");
+        path = path && summary_in_mpi(rank->stance) ? path : "0";
+        g_autofree char *key = g_strdup_printf("%d %s %s", rank->stance, rank->call, path);
         bool first = !json_object_get(groups, key);
         if (first)
-            json_object_set_new(groups, key, json_pack("[i o []]", rank->stance, json_text(rank->call)));
-        json_array_append_new(json_array_get(json_object_get(groups, key), 2), json_integer(rank->rank));
+            json_object_set_new(groups, key,
+                                json_pack("[i o s []]", rank->stance, json_text(rank->call), path));
+        json_array_append_new(json_array_get(json_object_get(groups, key), 3), json_integer(rank->rank));
         json_array_append(first ? listed : others, json_array_get(ranks, i));
     }
     json_array_extend(listed, others);
@@ -36,11 +39,12 @@ static void add_views(GArray *views, const json_t *part)
     for (void *item = json_object_iter(groups); item; item = json_object_iter_next(groups, item)) {
         int stance;
         const char *call;
+        const char *path;
         json_t *numbers;
-        if (json_unpack(json_object_iter_value(item), "[i s o]", &stance, &call, &numbers) != 0 ||
+        if (json_unpack(json_object_iter_value(item), "[i s s o]", &stance, &call, &path, &numbers) != 0 ||
             stance < 0 || stance >= STANCE_COUNT)
             continue;
-        struct rank_view view = {.stance = (enum stance)stance};
+        struct rank_view view = {.stance = (enum stance)stance, .path = g_ascii_strtoull(path, NULL, 16)};
         g_strlcpy(view.call, call, sizeof view.call);
         for (size_t i = 0; i < json_array_size(numbers); i++) {
             view.rank = (int)json_integer_value(json_array_get(numbers, i));
@@ -91,7 +95,7 @@ void details_merge(json_t *evidence, const struct summary *local, const json_t *
     g_ptr_array_sort(entries, compare_entries);
     struct summary whole = {.ranks = views};
     if (quiet)
-        suspects_mark(&whole);
+        suspects_mark(views);
     json_t *suspects = json_array();
     json_t *ranks = json_array();
     for (unsigned i = 0; i < views->len; i++)

@@ -3,32 +3,64 @@
 #define MOST_RANKS 10000000
 #define MOST_BYTES (INT64_C(1) << 48)
 
+#define ALL_REASONS ((INT64_C(1) << REASON_COUNT) - 1)
+
 struct digest digest_of_summary(const struct summary *summary)
 {
-    /* Whether all ranks are in MPI_Init or MPI_Finalize is for the head to say. */
-    struct digest digest = {.progress = summary->progress,
-                            .unseen = summary->unseen,
-                            .excuse = summary->excuse < EXCUSE_INIT ? summary->excuse : EXCUSE_NONE,
-                            .may_wake = summary->may_wake,
-                            .may_message = summary->may_message,
-                            .new_ranks = summary->new_ranks};
-    for (unsigned i = 0; i < summary->ranks->len; i++)
-        digest.stances[summary_rank(summary, i)->stance] += !summary_rank(summary, i)->launch_ended;
+    /* Whether ranks are out of sight is for the head to say. */
+    struct digest digest = {.reasons = summary->reasons & ~REASONS_ELSEWHERE,
+                            .script_excuses = summary->script_excuses,
+                            .new_ranks = summary->new_ranks,
+                            .main_sign = summary->main_sign,
+                            .side_sign = summary->side_sign,
+                            .writers = summary->writers};
+    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
+        digest.stances[stance] = (int)summary->stances[stance];
     return digest;
+}
+
+static void add_numbers(json_t *list, const int64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_integer(numbers[i]));
+}
+
+/* Most rounds have none, and then it is one number. */
+static void add_sign(json_t *list, const struct sign *sign)
+{
+    const int64_t fields[] = {sign->kind, sign->actor, sign->rank + 1, sign->tid,
+                              MIN(sign->amount, MOST_BYTES)};
+    add_numbers(list, fields, sign->kind ? G_N_ELEMENTS(fields) : 1);
+    if (sign->kind)
+        json_array_append_new(list, json_text(sign->name));
 }
 
 json_t *digest_to_json(const struct digest *d)
 {
-    const int64_t fields[] = {d->round,    d->progress,       d->unseen,       d->excuse,
-                              d->may_wake, d->may_message,    d->new_ranks,    d->repeated,
-                              d->done,     d->has_stray_work, d->processes,    d->accounted,
-                              d->size,     d->written,        d->output_bytes, d->noise_lines};
-    json_t *numbers = json_array();
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        json_array_append_new(numbers, json_integer(fields[i]));
+    const int64_t fields[] = {d->round,
+                              (int64_t)d->reasons,
+                              (int64_t)d->script_excuses,
+                              d->new_ranks,
+                              d->counted,
+                              d->done,
+                              d->has_stray_work,
+                              d->processes,
+                              d->accounted,
+                              d->size,
+                              d->cost_us,
+                              d->writers.main_bytes,
+                              d->writers.side_bytes,
+                              d->output_bytes,
+                              d->library_lines};
+    json_t *list = json_array();
+    add_numbers(list, fields, G_N_ELEMENTS(fields));
     for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
-        json_array_append_new(numbers, json_integer(d->stances[stance]));
-    return numbers;
+        json_array_append_new(list, json_integer(d->stances[stance]));
+    add_sign(list, &d->main_sign);
+    add_sign(list, &d->side_sign);
+    add_sign(list, &d->writers.main);
+    add_sign(list, &d->writers.side);
+    return list;
 }
 
 struct reader {
@@ -45,25 +77,43 @@ static int64_t take(struct reader *reader, int64_t most)
     return reader->valid ? json_integer_value(number) : 0;
 }
 
+static struct sign take_sign(struct reader *reader)
+{
+    struct sign sign = {.kind = (enum reason)take(reader, REASON_COUNT - 1)};
+    if (!sign.kind)
+        return sign;
+    sign.actor = (enum actor)take(reader, ACTOR_COUNT - 1);
+    sign.rank = (int)take(reader, G_MAXINT) - 1;
+    sign.tid = (int)take(reader, G_MAXINT);
+    sign.amount = take(reader, MOST_BYTES);
+    const char *name = json_string_value(json_array_get(reader->numbers, reader->next++));
+    reader->valid &= name != NULL;
+    g_strlcpy(sign.name, name ? name : "", sizeof sign.name);
+    return sign;
+}
+
 bool digest_from_json(const json_t *numbers, struct digest *digest)
 {
     struct reader reader = {numbers, 0, true};
     struct digest read = {.round = take(&reader, INT64_MAX)};
-    read.progress = (enum progress)take(&reader, PROGRESS_SHOWN);
-    read.unseen = (enum unseen)take(&reader, UNSEEN_COUNT - 1);
-    read.excuse = (enum excuse)take(&reader, EXCUSE_RETRANSMITTING);
-    bool *flags[] = {&read.may_wake, &read.may_message, &read.new_ranks,
-                     &read.repeated, &read.done,        &read.has_stray_work};
+    read.reasons = (reason_set)take(&reader, ALL_REASONS);
+    read.script_excuses = (reason_set)take(&reader, ALL_REASONS);
+    bool *flags[] = {&read.new_ranks, &read.counted, &read.done, &read.has_stray_work};
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
         *flags[i] = take(&reader, 1);
     read.processes = (int)take(&reader, MOST_RANKS);
     read.accounted = (int)take(&reader, MOST_RANKS);
     read.size = (int)take(&reader, G_MAXINT);
-    read.written = take(&reader, MOST_BYTES);
+    read.cost_us = take(&reader, G_MAXINT);
+    read.writers.main_bytes = take(&reader, MOST_BYTES);
+    read.writers.side_bytes = take(&reader, MOST_BYTES);
     read.output_bytes = take(&reader, MOST_BYTES);
-    read.noise_lines = take(&reader, MOST_BYTES >> 12);
+    read.library_lines = take(&reader, MOST_BYTES >> 12);
     for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
         read.stances[stance] = (int)take(&reader, MOST_RANKS);
+    struct sign *signs[] = {&read.main_sign, &read.side_sign, &read.writers.main, &read.writers.side};
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
+        *signs[i] = take_sign(&reader);
     if (!reader.valid || reader.next != json_array_size(numbers))
         return false;
     *digest = read;

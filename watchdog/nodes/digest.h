@@ -6,22 +6,22 @@
 
 struct digest {
     int64_t round; /* of the head's, that it answers */
-    enum progress progress;
-    enum unseen unseen;
-    enum excuse excuse;
-    bool may_wake;
-    bool may_message;
+    reason_set reasons;
+    reason_set script_excuses;
     bool new_ranks;
-    bool repeated; /* it has read output of any kind but errors */
+    bool counted; /* it has read output that counts against --silence */
     bool done;
     bool has_stray_work; /* it has started something elsewhere that nobody can follow */
     int processes;
     int accounted; /* ranks that are here or were */
     int size;      /* of its largest launch */
     int stances[STANCE_COUNT];
-    int64_t written; /* these three are of this round */
+    int64_t cost_us; /* of a round that examines every rank */
+    struct sign main_sign;
+    struct sign side_sign;
+    struct writers writers; /* these three are since its last digest */
     int64_t output_bytes;
-    int64_t noise_lines;
+    int64_t library_lines;
 };
 
 /* All that a summary tells. */

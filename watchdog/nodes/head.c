@@ -201,14 +201,15 @@ void head_listen(struct head *head)
             on_link_down(route);
 }
 
-void head_count_writes(const struct head *head, struct sample *sample)
+void head_count_writes(struct head *head, struct sample *sample)
 {
     if (g_hash_table_size(head->routes) == 0)
         return;
     sample->spans_nodes = true;
-    sample->written_elsewhere = head->roster.written;
+    sample->writers_elsewhere = head->roster.writers;
+    head->roster.writers = (struct writers){0};
     sample->output.bytes += head->roster.output_bytes;
-    sample->output.noise_lines += head->roster.noise_lines;
+    sample->output.library_lines += head->roster.library_lines;
 }
 
 /* HOST is "" for the whole allocation. */
@@ -313,10 +314,16 @@ const struct summary *head_merge(struct head *head, const struct summary *local,
     head->details_us = details ? local->now_us : head->details_us;
     tell_all(head,
              json_pack("{ss sI sb sb si}", "do", "round", "round", (json_int_t)++head->round, "rest",
-                       local->progress == PROGRESS_SHOWN || head->roster.progress, "search",
-                       whole->elsewhere != UNSEEN_NOTHING, "list", details ? most_listed_by_each(head) : 0),
+                       (local->reasons & (REASONS_MAIN_LINE | REASONS(RECENT_WORK))) || head->roster.progress,
+                       "search", (whole->reasons & REASONS_ELSEWHERE) != 0, "list",
+                       details ? most_listed_by_each(head) : 0),
              true);
     return whole;
+}
+
+const struct roster *head_roster(const struct head *head)
+{
+    return &head->roster;
 }
 
 bool head_is_up_to_date(const struct head *head)

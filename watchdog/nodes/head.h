@@ -18,12 +18,15 @@ void head_free(struct head *head);
 void head_listen(struct head *head);
 
 /* Adds the nodes' writes and output to our own. */
-void head_count_writes(const struct head *head, struct sample *sample);
+void head_count_writes(struct head *head, struct sample *sample);
 
 /* The summary of the whole job, which is LOCAL itself while the job has no other node. Asks for the next
  * round. */
 const struct summary *head_merge(struct head *head, const struct summary *local, const struct family *family,
                                  const struct roles *roles);
+
+/* As of the last merge. */
+const struct roster *head_roster(const struct head *head);
 
 /* Whether every node that matters has answered one of the last rounds, so that a verdict may rest on them. */
 bool head_is_up_to_date(const struct head *head);

@@ -1,9 +1,9 @@
 #include "watchdog/nodes/requests.h"
 
-static const enum setting for_nodes[] = {SETTING_DEADLOCK, SETTING_AFTER_ERROR, SETTING_STALL,
-                                         SETTING_SLOW,     SETTING_SILENCE,     SETTING_LOST_AFTER,
-                                         SETTING_GRACE,    SETTING_SIGNAL,      SETTING_DRY_RUN,
-                                         SETTING_IGNORE,   SETTING_DONE,        SETTING_BREAKPOINTS};
+static const enum setting for_nodes[] = {
+    SETTING_DEADLOCK,   SETTING_AFTER_ERROR, SETTING_STALL,  SETTING_SLOW,    SETTING_SILENCE,
+    SETTING_LOST_AFTER, SETTING_GRACE,       SETTING_SIGNAL, SETTING_DRY_RUN, SETTING_IGNORE,
+    SETTING_DONE,       SETTING_BREAKPOINTS, SETTING_NAP,    SETTING_PROGRESS};
 
 json_t *requests_greeting(const struct settings *settings)
 {

@@ -1,10 +1,6 @@
 #include "watchdog/nodes/roster.h"
 
-#include "watchdog/evidence/ranks.h"
-
 struct tally {
-    int64_t stances[STANCE_COUNT];
-    int64_t live;
     int64_t accounted;
     int size;
     bool has_stray_work;
@@ -42,15 +38,17 @@ void roster_hear(struct roster *roster, struct node *node, const json_t *numbers
     if (node->garbled)
         return;
     if (node->fresh) {
-        digest->progress = MAX(digest->progress, before.progress);
+        digest->reasons |= before.reasons;
+        sign_keep_larger(&digest->main_sign, &before.main_sign);
+        sign_keep_larger(&digest->side_sign, &before.side_sign);
         digest->new_ranks |= before.new_ranks;
     }
     node->fresh = true;
     node->heard_us = now_us;
-    roster->written += digest->written;
+    sign_add_writers(&roster->writers, &digest->writers);
     roster->output_bytes += digest->output_bytes;
-    roster->noise_lines += digest->noise_lines;
-    roster->repeat_us = digest->repeated ? now_us : roster->repeat_us;
+    roster->library_lines += digest->library_lines;
+    roster->counted_us = digest->counted ? now_us : roster->counted_us;
     roster->done_us = digest->done ? now_us : roster->done_us;
 }
 
@@ -66,18 +64,17 @@ bool roster_misses(const struct roster *roster, const struct node *node, int64_t
 
 static void add_digest(struct summary *whole, struct tally *tally, const struct digest *digest, bool fresh)
 {
-    /* Progress that was already counted says only that the node was not stuck when last heard. */
-    whole->progress =
-        MAX(whole->progress, fresh ? digest->progress : MIN(digest->progress, PROGRESS_PRESUMED));
-    whole->unseen = MAX(whole->unseen, digest->unseen);
-    whole->may_wake |= digest->may_wake;
-    whole->may_message |= digest->may_message;
+    /* Work that was already counted says only that the node was not stuck when last heard. */
+    reason_set counted = fresh ? 0 : digest->reasons & REASONS_MAIN_LINE;
+    whole->reasons |= (digest->reasons & ~counted) | (counted ? REASONS(RECENT_WORK) : 0);
+    whole->script_excuses |= digest->script_excuses;
     whole->new_ranks |= fresh && digest->new_ranks;
-    summary_keep_stronger(&whole->excuse, digest->excuse);
-    for (enum stance stance = 0; stance < STANCE_COUNT; stance++) {
-        tally->stances[stance] += digest->stances[stance];
-        tally->live += stance == STANCE_GONE ? 0 : digest->stances[stance];
-    }
+    if (fresh && !whole->main_sign.kind)
+        whole->main_sign = digest->main_sign;
+    if (!whole->side_sign.kind)
+        whole->side_sign = digest->side_sign;
+    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
+        whole->stances[stance] += digest->stances[stance];
     tally->accounted += digest->accounted;
     tally->size = MAX(tally->size, digest->size);
     tally->has_stray_work |= digest->has_stray_work;
@@ -89,29 +86,40 @@ const struct summary *roster_merge(struct roster *roster, const struct summary *
     struct summary *whole = &roster->whole;
     struct tally tally = {0};
     bool any_missed = false;
-    *whole = *local;
-    whole->excuse = EXCUSE_NONE;
+    *whole = (struct summary){.now_us = local->now_us,
+                              .since_us = local->since_us,
+                              .output = local->output,
+                              .launch_ended = local->launch_ended,
+                              .only_script = local->only_script,
+                              .ranks = local->ranks};
     add_digest(whole, &tally, own, true);
+    roster->own = *own;
+    roster->step_pending = step_pending;
     roster->progress = false;
+    roster->cost_us = 0;
     for (unsigned i = 0; i < roster->nodes->len; i++) {
         struct node *node = roster->nodes->pdata[i];
         bool missed = roster_misses(roster, node, local->now_us);
         if (!roster_is_silent(roster, node, local->now_us)) {
             add_digest(whole, &tally, &node->digest, node->fresh);
-            roster->progress |= node->digest.progress == PROGRESS_SHOWN;
+            roster->progress |= (node->digest.reasons & REASONS_MAIN_LINE) != 0;
+            roster->cost_us = MAX(roster->cost_us, node->digest.cost_us);
         }
         any_missed |= missed;
         whole->node_unreachable |= missed && node->unreachable && node->heard_us;
+        node->was_fresh = node->fresh;
         node->fresh = false;
     }
-    roster->ranks_seen |= tally.live > 0;
-    bool nothing_found = tally.live == 0 && (step_pending || !roster->ranks_seen);
-    whole->elsewhere = any_missed                              ? UNSEEN_NODE
-                       : tally.accounted < tally.size          ? UNSEEN_RANKS
-                       : tally.has_stray_work || nothing_found ? UNSEEN_REMOTE
-                                                               : UNSEEN_NOTHING;
-    ranks_conclude(whole, tally.stances, whole->elsewhere == UNSEEN_NOTHING);
-    whole->output.repeat_us = MAX(whole->output.repeat_us, roster->repeat_us);
+    int64_t live = summary_live_ranks(whole);
+    roster->ranks_seen |= live > 0;
+    bool nothing_found = live == 0 && (step_pending || !roster->ranks_seen);
+    whole->reasons |= any_missed                              ? REASONS(UNSEEN_NODE)
+                      : tally.accounted < tally.size          ? REASONS(UNSEEN_RANKS)
+                      : tally.has_stray_work || nothing_found ? REASONS(UNSEEN_REMOTE)
+                                                              : 0;
+    whole->finalized =
+        live > 0 && whole->stances[STANCE_FINALIZE] == live && !(whole->reasons & REASONS_ELSEWHERE);
+    whole->output.counted_us = MAX(whole->output.counted_us, roster->counted_us);
     whole->output.done_us = MAX(whole->output.done_us, roster->done_us);
     return whole;
 }

@@ -12,19 +12,25 @@ struct node {
     bool garbled;
     int64_t heard_us; /* 0 for never */
     bool fresh;       /* heard since the last merge */
+    bool was_fresh;   /* at the last merge */
     struct digest digest;
 };
 
 struct roster {
     GPtrArray *nodes;
     int64_t late_us;
-    int64_t written; /* totals of all nodes, for the head's sample */
-    int64_t output_bytes;
-    int64_t noise_lines;
-    int64_t repeat_us;
+    struct writers writers; /* of all nodes, since the head's last sample */
+    int64_t output_bytes;   /* totals */
+    int64_t library_lines;
+    int64_t counted_us;
     int64_t done_us;
     bool ranks_seen;
-    bool progress; /* some node had shown it, at the last merge */
+
+    /* Of the last merge. */
+    struct digest own;
+    bool step_pending;
+    bool progress;   /* some node's main line had moved */
+    int64_t cost_us; /* the costliest node's */
     struct summary whole;
 };
 

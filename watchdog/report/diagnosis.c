@@ -4,10 +4,13 @@
 
 #include "src/base/text.h"
 #include "watchdog/probe/output/findings.h"
+#include "watchdog/report/stack_json.h"
 
 #define MOST_GROUPS 12
+#define MOST_WAITS 4
 #define MOST_RANGES 4
 #define MOST_HOSTS_APART 4
+#define LONGEST_FUNCTION 70
 
 enum column {
     RANKS,
@@ -21,13 +24,21 @@ enum column {
 struct group {
     GArray *ranks;
     GHashTable *hosts;
-    const char *first_host;
-    const char *doing;
-    const char *where;
+    const json_t *first; /* the entry of its first rank */
     bool suspect;
     double cpu;
     char *cells[COLUMN_COUNT];
 };
+
+static const char *text_of(const json_t *entry, const char *key)
+{
+    return json_get_text(entry, key) ? json_get_text(entry, key) : "";
+}
+
+static bool is_script(const json_t *entry)
+{
+    return json_is_true(json_object_get(entry, "is_script"));
+}
 
 static void group_free(void *pointer)
 {
@@ -69,14 +80,13 @@ static GPtrArray *group_ranks(const json_t *ranks)
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         const json_t *rank = json_array_get(ranks, i);
-        const char *where = json_get_text(rank, "where");
-        struct group wanted = {.first_host = json_get_text(rank, "host"),
-                               .doing = json_get_text(rank, "doing"),
-                               .where = where ? where : "",
-                               .suspect = json_is_true(json_object_get(rank, "suspect"))};
+        struct group wanted = {.first = rank, .suspect = json_is_true(json_object_get(rank, "suspect"))};
+        /* A rank that computes or keeps waking is somewhere else at every sample. */
+        bool stays = json_get_text(rank, "call") || text_of(rank, "state")[0] != 'r';
         g_autofree char *key =
-            g_strdup_printf("%d\n%s\n%s\n%s", wanted.suspect, wanted.doing, wanted.where,
-                            (wanted.suspect ? suspects_by_host : by_host) ? wanted.first_host : "");
+            g_strdup_printf("%d\n%s\n%s\n%s\n%s", wanted.suspect, text_of(rank, "doing"),
+                            text_of(rank, "where"), stays ? text_of(rank, "path") : "",
+                            (wanted.suspect ? suspects_by_host : by_host) ? text_of(rank, "host") : "");
         struct group *group = g_hash_table_lookup(by_key, key);
         if (!group) {
             group = g_new(struct group, 1);
@@ -88,39 +98,114 @@ static GPtrArray *group_ranks(const json_t *ranks)
         }
         int number = (int)json_integer_value(json_object_get(rank, "rank"));
         g_array_append_val(group->ranks, number);
-        g_hash_table_add(group->hosts, (void *)wanted.first_host);
+        g_hash_table_add(group->hosts, (void *)text_of(rank, "host"));
         group->cpu += json_number_value(json_object_get(rank, "cpu"));
     }
     g_ptr_array_sort(groups, compare_groups);
     return groups;
 }
 
-static void fill_cells(struct group *group)
+/* A C++ name can fill a screen, and the file and line are at the end. */
+static void append_place(GString *text, const char *where)
 {
-    enum {
-        LONGEST_WHERE = 70
-    };
+    const char *place = strrchr(where, '(');
+    if (place && g_utf8_strlen(where, place - where) > LONGEST_FUNCTION) {
+        g_string_append_len(text, where, g_utf8_offset_to_pointer(where, LONGEST_FUNCTION) - where);
+        g_string_append(text, "... ");
+        where = place;
+    }
+    g_string_append(text, where);
+}
+
+/* The frame that lies DEPTH calls outside the rank's own line, or NULL. */
+static const json_t *caller_of(const json_t *rank, size_t depth)
+{
+    const json_t *own = json_object_get(rank, "own_frame");
+    return json_is_integer(own)
+               ? json_array_get(json_object_get(rank, "stack"), (size_t)json_integer_value(own) + depth)
+               : NULL;
+}
+
+/* How far out the rank's stack must be followed to part from every other group's that shows the same line. */
+static size_t parting_depth(const json_t *rank, const GPtrArray *groups, unsigned shown)
+{
+    size_t deepest = 0;
+    for (unsigned i = 0; i < shown; i++) {
+        const json_t *other = ((const struct group *)groups->pdata[i])->first;
+        if (strcmp(text_of(other, "where"), text_of(rank, "where")) != 0)
+            continue;
+        size_t depth = 1;
+        while (caller_of(rank, depth) && json_equal(caller_of(rank, depth), caller_of(other, depth)))
+            depth++;
+        deepest = caller_of(rank, depth) ? MAX(deepest, depth) : deepest;
+    }
+    return deepest;
+}
+
+static char *describe_place(const json_t *rank, size_t parting)
+{
+    GString *text = g_string_new(NULL);
+    if (json_get_text(rank, "library_call")) {
+        append_place(text, text_of(rank, "library_call"));
+        g_string_append(text, " from ");
+    }
+    append_place(text, text_of(rank, "where"));
+    if (parting > 0) {
+        g_autofree char *caller = stack_json_frame_text(caller_of(rank, parting));
+        g_string_append(text, parting > 1 ? " from ... from " : " from ");
+        append_place(text, caller);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void fill_cells(struct group *group, size_t parting)
+{
     unsigned count = group->ranks->len;
     unsigned hosts = g_hash_table_size(group->hosts);
     GString *ranks = g_string_new(count == 1 ? "rank  " : "ranks ");
     text_append_ranges(ranks, &g_array_index(group->ranks, int, 0), count, MOST_RANGES);
     if (g_str_has_suffix(ranks->str, "..."))
         g_string_append_printf(ranks, " (%u)", count);
+    if (is_script(group->first))
+        g_string_assign(ranks, "the script");
     group->cells[RANKS] = g_string_free(ranks, FALSE);
-    group->cells[HOSTS] = hosts == 1 ? g_strdup(group->first_host) : g_strdup_printf("%u hosts", hosts);
+    group->cells[HOSTS] =
+        hosts == 1 ? g_strdup(text_of(group->first, "host")) : g_strdup_printf("%u hosts", hosts);
     group->cells[CPU] = g_strdup_printf("%3.0f%% CPU", group->cpu / count);
-    group->cells[DOING] = g_strdup(group->doing);
-    /* A C++ name can fill a screen, and the file and line are at the end. */
-    const char *place = strrchr(group->where, '(');
-    bool cut = place && g_utf8_strlen(group->where, place - group->where) > LONGEST_WHERE;
-    g_autofree char *start = cut ? g_utf8_substring(group->where, 0, LONGEST_WHERE) : NULL;
-    group->cells[WHERE] = cut ? g_strconcat(start, "... ", place, NULL) : g_strdup(group->where);
+    group->cells[DOING] = g_strdup(text_of(group->first, "doing"));
+    /* Where a shell or an interpreter without symbols stands tells its user nothing. */
+    bool tells = !is_script(group->first) || json_get_text(caller_of(group->first, 0), "file");
+    group->cells[WHERE] = tells ? describe_place(group->first, parting) : g_strdup("");
 }
 
 static void add_line(json_t *lines, GString *line)
 {
     json_array_append_new(lines, json_text(g_strchomp(line->str)));
     g_string_truncate(line, 0);
+}
+
+/* What a rank outside MPI waits for. If it has a child, that is most likely it. */
+static void add_wait(json_t *lines, const json_t *entry, GString *line)
+{
+    const json_t *child = json_object_get(entry, "child");
+    g_autofree char *who =
+        is_script(entry) ? g_strdup("the script")
+                         : g_strdup_printf("rank %lld", json_integer_value(json_object_get(entry, "rank")));
+    if (json_get_text(entry, "waits_on")) {
+        g_string_printf(line, "  %s %s", who, text_of(entry, "waits_on"));
+        add_line(lines, line);
+    }
+    if (!json_get_text(child, "program") || json_get_text(entry, "call"))
+        return;
+    g_string_printf(line, "  %s has started %s, pid %lld", who, text_of(child, "program"),
+                    json_integer_value(json_object_get(child, "pid")));
+    if (json_get_text(child, "waits_on"))
+        g_string_append_printf(line, ", which %s", text_of(child, "waits_on"));
+    if (json_get_text(caller_of(child, 0), "file")) {
+        g_string_append(line, ", in ");
+        append_place(line, text_of(child, "where"));
+    }
+    add_line(lines, line);
 }
 
 static void add_groups(json_t *lines, const json_t *ranks, GString *line)
@@ -131,7 +216,7 @@ static void add_groups(json_t *lines, const json_t *ranks, GString *line)
     size_t left = json_array_size(ranks);
     for (unsigned i = 0; i < shown; i++) {
         struct group *group = groups->pdata[i];
-        fill_cells(group);
+        fill_cells(group, parting_depth(group->first, groups, shown));
         for (enum column column = 0; column < WHERE; column++)
             widths[column] = MAX(widths[column], (int)strlen(group->cells[column]));
     }
@@ -151,25 +236,8 @@ static void add_groups(json_t *lines, const json_t *ranks, GString *line)
                         groups->len - shown);
         add_line(lines, line);
     }
-}
-
-/* A rank outside MPI that has a child is most likely waiting for it. */
-static void add_child(json_t *lines, const json_t *ranks)
-{
-    const json_t *first = NULL;
-    for (size_t i = 0; i < json_array_size(ranks); i++) {
-        const json_t *rank = json_array_get(ranks, i);
-        bool waits = json_get_text(json_object_get(rank, "child"), "program") && !json_get_text(rank, "call");
-        if (waits && (!first || json_is_true(json_object_get(rank, "suspect")) >
-                                    json_is_true(json_object_get(first, "suspect"))))
-            first = rank;
-    }
-    const json_t *child = json_object_get(first, "child");
-    if (child)
-        json_array_append_new(lines, json_sprintf("  rank %lld has started %s, pid %lld",
-                                                  json_integer_value(json_object_get(first, "rank")),
-                                                  json_get_text(child, "program"),
-                                                  json_integer_value(json_object_get(child, "pid"))));
+    for (unsigned i = 0; i < MIN(shown, MOST_WAITS); i++)
+        add_wait(lines, ((struct group *)groups->pdata[i])->first, line);
 }
 
 static void add_errors(json_t *lines, const json_t *findings, GString *line)
@@ -226,8 +294,12 @@ json_t *diagnosis_lines(const char *heading, const json_t *evidence)
     if (findings_cause(findings) != CAUSE_NONE)
         g_string_append_printf(line, " (cause: %s)", verdict_cause_name(findings_cause(findings)));
     add_line(lines, line);
-    add_groups(lines, json_object_get(evidence, "ranks"), line);
-    add_child(lines, json_object_get(evidence, "ranks"));
+    const json_t *script = json_object_get(evidence, "script");
+    g_autoptr(json_t) only_script = json_is_object(script) ? json_pack("[O]", script) : NULL;
+    add_groups(lines, only_script ? only_script : json_object_get(evidence, "ranks"), line);
+    const char *sign = json_get_text(json_object_get(evidence, "last_progress"), "text");
+    if (sign)
+        json_array_append_new(lines, json_sprintf("  %s", sign));
     add_nodes(lines, evidence);
     add_errors(lines, findings, line);
     return lines;

@@ -1,26 +1,51 @@
 #include "watchdog/report/wording.h"
 
 #include "src/base/duration.h"
+#include "src/base/text.h"
 
-static const struct {
-    const char *name;
-    const char *of_job;
-    const char *of_rank;
-} excuses[EXCUSE_COUNT] = {
-    [EXCUSE_STORAGE] = {"storage", "it is waiting for storage", "waiting for storage"},
-    [EXCUSE_PEER] = {"peer", "it is waiting for a peer outside the job", "waiting for an outside peer"},
-    [EXCUSE_INPUT] = {"input", "it is waiting for standard input", "waiting for input"},
-    [EXCUSE_RETRANSMITTING] = {"retransmitting", "a TCP connection is retransmitting", NULL},
-    [EXCUSE_INIT] = {"init", "all ranks are in MPI_Init", NULL},
-    [EXCUSE_FINALIZE] = {"finalize", "all ranks are in MPI_Finalize", NULL},
-};
+const char *wording_reason(enum reason reason)
+{
+    static const char *const texts[REASON_COUNT] = {
+        [REASON_HEAVY_SIDE_ACTIVITY] = "another thread or process is hard at work",
+        [REASON_SIDE_WORK] = "another thread or process is active, and no rank waits in MPI",
+        [REASON_UNSEEN_NODE] = "one of its nodes does not answer",
+        [REASON_UNSEEN_REMOTE] = "it has started work out of sight, as through ssh or srun",
+        [REASON_UNSEEN_RANKS] = "some of its ranks are out of sight, on other hosts",
+        [REASON_UNSEEN_COUNTERS] = "the counters of some of its processes cannot be read",
+        [REASON_UNSEEN_SOCKETS] = "the kernel does not tell what its sockets carry (sock_diag)",
+        [REASON_UNSEEN_DEBUGGER] = "a debugger is attached to it, or another yawatch",
+        [REASON_UNSEEN_PTRACE] = "ptrace is denied, so a busy rank may be working or spinning",
+        [REASON_UNSEEN_STACK] = "the stack of a busy rank cannot be read",
+        [REASON_UNSEEN_BREAKPOINT] =
+            "no hardware breakpoint can be set to tell whether the ranks' MPI calls return",
+        [REASON_STORAGE] = "it is waiting for storage",
+        [REASON_PEER] = "it is waiting for a peer outside the job",
+        [REASON_INPUT] = "it is waiting for standard input",
+        [REASON_RETRANSMITTING] = "a TCP connection is retransmitting",
+        [REASON_INIT] = "all ranks are in MPI_Init",
+        [REASON_FINALIZE] = "all ranks are in MPI_Finalize",
+        [REASON_SIDE_ACTIVITY] = "another thread or process is active",
+        [REASON_REPEATED_LINES] = "it keeps repeating its last lines",
+        [REASON_UNWATCHED_CALLS] = "ranks keep waking, and not all their MPI calls have been watched",
+        [REASON_NAP] = "it sleeps on a timer, or keeps waking to check something",
+        [REASON_HELD_WITH_SIDE_ACTIVITY] = "another thread or process is active",
+        [REASON_HELD_WITH_GPU] = "a rank has a GPU open",
+        [REASON_HELD_WITH_FABRIC] = "its network fabric is busy",
+        [REASON_HELD_WITH_THREAD] = "another thread sleeps on a timer, or is in MPI",
+    };
+    return texts[reason];
+}
 
 char *wording_rank(const struct rank_view *rank)
 {
-    static const char *const outside[] = {
-        [STANCE_UNKNOWN] = "busy",  [STANCE_WORKING] = "working", [STANCE_ASLEEP] = "asleep",
-        [STANCE_DOZING] = "dozing", [STANCE_STOPPED] = "stopped", [STANCE_GONE] = "has exited"};
-    const char *excuse = excuses[rank->excuse].of_rank;
+    static const char *const outside[STANCE_COUNT] = {
+        [STANCE_UNKNOWN] = "busy",    [STANCE_WORKING] = "working",
+        [STANCE_ASLEEP] = "asleep",   [STANCE_DOZING] = "waking now and then",
+        [STANCE_STOPPED] = "stopped", [STANCE_GONE] = "has exited"};
+    const char *excuse = rank->excuses & REASONS(STORAGE) ? "waiting for storage"
+                         : rank->excuses & REASONS(PEER)  ? "waiting for an outside peer"
+                         : rank->excuses & REASONS(INPUT) ? "waiting for input"
+                                                          : NULL;
     const char *call = *rank->call ? rank->call : "MPI";
     if (summary_in_mpi(rank->stance))
         return g_strconcat(excuse                           ? excuse
@@ -32,33 +57,75 @@ char *wording_rank(const struct rank_view *rank)
     return g_strdup(excuse && rank->stance != STANCE_STOPPED ? excuse : outside[rank->stance]);
 }
 
-const char *wording_excuse_name(enum excuse excuse)
+static char *name_actor(const struct sign *sign)
 {
-    return excuses[excuse].name;
+    g_autofree char *name = text_printable(sign->name, -1);
+    g_autofree char *owner =
+        sign->rank == SIGN_OF_SCRIPT ? g_strdup("the script") : g_strdup_printf("rank %d", sign->rank);
+    switch (sign->actor) {
+    case ACTOR_RANK:
+        return g_steal_pointer(&owner);
+    case ACTOR_THREAD:
+        return *name ? g_strdup_printf("thread %s of %s", name, owner)
+                     : g_strdup_printf("thread %d of %s", sign->tid, owner);
+    case ACTOR_PROCESS:
+        return g_strdup_printf("process %s of %s", name, owner);
+    default:
+        return g_strdup("the job");
+    }
 }
 
-const char *wording_excuse(enum excuse excuse)
+static char *name_rate(int64_t bytes)
 {
-    return excuses[excuse].of_job;
+    const int64_t kibibyte = 1024;
+    return bytes < kibibyte ? g_strdup_printf("%d B/s", (int)MAX(bytes, 1))
+           : bytes < kibibyte * kibibyte
+               ? g_strdup_printf("%d KiB/s", (int)(bytes / kibibyte))
+               : g_strdup_printf("%" G_GINT64_FORMAT " MiB/s", bytes / kibibyte / kibibyte);
 }
 
-const char *wording_unseen(enum unseen unseen)
+char *wording_sign(const struct sign *sign)
 {
-    static const char *const reasons[UNSEEN_COUNT] = {
-        [UNSEEN_BREAKPOINT] = "no hardware breakpoint can be set to tell whether the ranks' MPI calls return",
-        [UNSEEN_STACK] = "the stack of a busy rank cannot be read",
-        [UNSEEN_PTRACE] = "ptrace is denied, so a busy rank may be working or spinning",
-        [UNSEEN_DEBUGGER] = "a debugger is attached to it, or another yawatch",
-        [UNSEEN_COUNTERS] = "the counters of some of its processes cannot be read",
-        [UNSEEN_RANKS] = "some of its ranks are out of sight, on other hosts",
-        [UNSEEN_NODE] = "one of its nodes does not answer",
-        [UNSEEN_REMOTE] = "it has started work out of sight, as through ssh or srun",
+    static const struct {
+        const char *verb;
+        bool has_rate;
+    } kinds[REASON_COUNT] = {
+        [REASON_OUTPUT] = {"prints new lines", false},
+        [REASON_READ] = {"reads", true},
+        [REASON_WRITE] = {"writes", true},
+        [REASON_TCP] = {"sends and receives", true},
+        [REASON_COMPUTING] = {"computes", false},
+        [REASON_MEMORY] = {"takes up memory at", true},
+        [REASON_MPI_CALL] = {"completes MPI calls", false},
+        [REASON_GPU] = {"has a GPU open", false},
+        [REASON_REPEATED_LINES] = {"repeats its last lines", false},
     };
-    return reasons[unseen];
+    g_autofree char *actor = name_actor(sign);
+    const char *verb = kinds[sign->kind].verb ? kinds[sign->kind].verb : "is active";
+    if (sign->kind == REASON_COMPUTING && sign->amount > 0)
+        return g_strdup_printf("%s computes at %.3g%% of a core", actor,
+                               (double)MAX(sign->amount / 1000, 1) / 10);
+    g_autofree char *rate = kinds[sign->kind].has_rate ? name_rate(sign->amount) : NULL;
+    return g_strjoin(" ", actor, verb, rate, NULL);
+}
+
+char *wording_last_sign(const struct ruling *ruling, int64_t now_us)
+{
+    const struct sign_of_life *last = &ruling->last;
+    if (last->sign.kind == REASON_NONE)
+        return NULL;
+    g_autofree char *sign = wording_sign(&last->sign);
+    g_autofree char *age = duration_format(now_us - last->time_us);
+    if (last->is_side && (REASON_BIT(ruling->reason) & REASONS_NOW_AND_THEN) && ruling->reason != REASON_NAP)
+        return g_strdup_printf("only sign of life: %s", sign);
+    if (!last->is_side && ruling->still_us == 0)
+        return g_strdup_printf("sign of progress: %s", sign);
+    return g_strdup_printf("last sign of life, %s ago: %s", age, sign);
 }
 
 char *wording_finding(const struct ruling *ruling)
 {
+    const char *why = wording_reason(ruling->reason);
     bool limit = ruling->pending == VERDICT_TIME_LIMIT;
     g_autofree char *duration = duration_format(limit                                ? ruling->window_us
                                                 : ruling->pending == VERDICT_SILENCE ? ruling->silent_us
@@ -75,7 +142,9 @@ char *wording_finding(const struct ruling *ruling)
     case VERDICT_COMPLETED:
         return g_strdup("the job has printed its last line, but does not exit");
     default:
-        return g_strdup_printf("no rank has made progress for %s%s%s", duration, ruling->excuse ? "; " : "",
-                               ruling->excuse ? wording_excuse(ruling->excuse) : "");
+        return g_strdup_printf("%s for %s%s%s",
+                               ruling->has_ranks ? "no rank has made progress"
+                                                 : "the script has made no progress",
+                               duration, why ? "; " : "", why ? why : "");
     }
 }

@@ -1,16 +1,21 @@
-/* The judge's findings in words. */
+/* The judge's findings in words. The caller frees whatever is not const. */
 #pragma once
 
 #include "watchdog/judge/judge.h"
 
-/* Such as "waiting in MPI_Recv". The caller frees it. */
+/* Such as "waiting in MPI_Recv". */
 char *wording_rank(const struct rank_view *rank);
 
-/* These three give NULL for none. The name is the report's, and the rest is for people. */
-const char *wording_excuse_name(enum excuse excuse);
-const char *wording_excuse(enum excuse excuse);
-const char *wording_unseen(enum unseen unseen);
-
-/* Such as "every rank has been held in MPI for 1m00s", for the ruling's pending verdict. The caller frees it.
+/* Why a reason is worth waiting for, such as "it is waiting for storage". NULL for one that needs no words.
  */
+const char *wording_reason(enum reason reason);
+
+/* Such as "thread metrics of rank 0 reads 9 KiB/s". */
+char *wording_sign(const struct sign *sign);
+
+/* The ruling's last sign of life, as "only sign of life: ..." or "last progress: ...". NULL if there was
+ * none. */
+char *wording_last_sign(const struct ruling *ruling, int64_t now_us);
+
+/* Such as "every rank has been held in MPI for 1m00s", for the ruling's pending verdict. */
 char *wording_finding(const struct ruling *ruling);

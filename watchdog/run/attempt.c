@@ -350,7 +350,7 @@ static bool start(struct attempt *attempt, GError **error)
 json_t *attempt_run(struct session *session, int number, char *const *command, GError **error)
 {
     const struct setting_value *dry_run = &session->settings->values[SETTING_DRY_RUN];
-    struct policy policy = judge_policy(session->settings);
+    struct policy policy = policy_of_settings(session->settings);
     struct attempt attempt = {.session = session,
                               .number = number,
                               .command = command,

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "src/base/duration.h"
+#include "watchdog/report/diagnosis.h"
 #include "watchdog/report/wording.h"
 #include "watchdog/run/watch_json.h"
 
@@ -16,6 +17,27 @@ void notices_warn(struct session *session, const char *format, ...)
     g_autoptr(json_t) details = json_pack("{so}", "text", json_text(message));
     if (session->record)
         record_append(session->record, "warning", details, NULL);
+}
+
+/* A job that is spared although its main line stands may be hung all the same, so its owner sees what we see.
+ */
+static void warn_of_sparing(struct session *session, const struct watch *watch)
+{
+    const struct ruling *ruling = &watch->ruling;
+    g_autofree char *still = duration_format(ruling->still_us);
+    g_autofree char *left = duration_format(ruling->due_in_us);
+    g_autofree char *remedy =
+        ruling->window == WINDOW_NEVER
+            ? g_strdup("that counts as work. If it is none, --progress with --silence would end the job")
+            : g_strdup_printf("waiting up to %s more (--%s)",
+                              ruling->due_in_us < DURATION_OFF ? left : "any time",
+                              rules_window_name(ruling->window));
+    notices_warn(session, "no progress%s for %s, but %s; %s",
+                 ruling->window == WINDOW_NEVER ? " in the main threads" : "", still,
+                 wording_reason(ruling->reason), remedy);
+    g_autoptr(json_t) evidence = watch_json_with_stacks(watch, watch->events);
+    g_autoptr(json_t) lines = diagnosis_lines("the job now", evidence);
+    stderr_writer_say_lines(&session->stderr_writer, lines);
 }
 
 void notices_give(struct session *session, const struct watch *watch, bool sparing)
@@ -33,24 +55,20 @@ void notices_give(struct session *session, const struct watch *watch, bool spari
     g_autofree char *quiet = duration_format(ruling->quiet_us);
     g_autofree char *silent = duration_format(ruling->silent_us);
     g_autofree char *unseen = watch_json_unseen(watch);
+    g_autofree char *sign = wording_last_sign(ruling, watch->summary->now_us);
+    g_autofree char *aside = sign ? g_strdup_printf(" (%s)", sign) : g_strdup("");
     if (ruling->notices & NOTICE_RECOVERED)
         stderr_writer_say(&session->stderr_writer, "the job has recovered, and is making progress again");
     if ((ruling->notices & NOTICE_HALFWAY) && ruling->verdict == VERDICT_NONE && !sparing)
-        notices_warn(session, "%s; the job will be ended in %s. For more time: yawatch --snooze %d (on %s)",
-                     finding, left, getpid(), g_get_host_name());
-    if (ruling->notices & NOTICE_EXCUSED)
-        notices_warn(session, "no progress for %s, but %s; waiting up to %s more (--slow)", quiet,
-                     wording_excuse(ruling->excuse), ruling->due_in_us < DURATION_OFF ? left : "any time");
-    if (ruling->notices & NOTICE_DEFERRED)
-        notices_warn(session,
-                     "no progress seen for %s, but ranks keep waking; waiting until all their MPI calls have "
-                     "been watched, or up to --slow",
-                     quiet);
+        notices_warn(session, "%s%s; the job will be ended in %s. For more time: yawatch --snooze %d (on %s)",
+                     finding, aside, left, getpid(), g_get_host_name());
+    if (ruling->notices & NOTICE_SPARED)
+        warn_of_sparing(session, watch);
     if (ruling->notices & NOTICE_UNSEEN)
         notices_warn(session, "no progress seen for %s, but the job is left alone: %s. See yawatch --doctor",
                      quiet, unseen);
     if (ruling->notices & NOTICE_SILENT)
-        notices_warn(session, "the job has printed nothing for %s, but seems to be working", silent);
+        notices_warn(session, "the job has printed nothing for %s, but seems to be working%s", silent, aside);
 }
 
 void notices_publish(const struct session *session, const struct watch *watch, json_t *header, bool ending,

@@ -2,13 +2,14 @@
 
 #include "src/base/duration.h"
 #include "watchdog/probe/proc/procfile.h"
-#include "watchdog/report/capture.h"
 
 #define FILE_PATIENCE_US (200 * MILLISECOND_US)
 #define FIRST_ROUND_US (50 * MILLISECOND_US)
-#define MOST_OVERWRITTEN 256
+#define MOST_OVERWRITTEN 10000
 /* Sampling a job that is plainly alive takes 0.05% of a core at most. */
 #define REST_FOR_EACH_SAMPLING 2000
+/* And examining one that is not takes 0.4%, and about half as much again in the unwinder. */
+#define REST_FOR_EACH_EXAMINING 250
 #define LONGEST_REST_US (60 * SECOND_US)
 
 static void on_redirection(const struct member *member, int fd, const char *path, void *context)
@@ -28,6 +29,7 @@ struct watch *watch_new(const struct session *session, struct events *events, co
 {
     struct watch *watch = g_new0(struct watch, 1);
     watch->session = session;
+    watch->events = events;
     watch->scanner = scanner_new(session->library, session->settings);
     watch->follower = follower_new(watch->scanner, session->settings, command);
     watch->family = family_new(0);
@@ -37,13 +39,14 @@ struct watch *watch_new(const struct session *session, struct events *events, co
     watch->stack_probe =
         stack_probe_new(watch->family, events->tracer, events->unwinder,
                         (enum breakpoint_choice)session->settings->values[SETTING_BREAKPOINTS].number);
-    watch->pace = judge_pace(policy);
+    watch->pace = policy_pace(policy);
     watch->activity = activity_new(watch->pace);
     watch->head = head_new(session, events, watch->scanner, watch->pace);
     watch->overwritten = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     watch->started_us = g_get_monotonic_time();
     watch->judge = judge_start(policy, watch->started_us);
-    watch->timeline = session_keeps_report(session) ? timeline_new(watch->started_us) : NULL;
+    watch->timeline = command || session_keeps_report(session) ? timeline_new(watch->started_us) : NULL;
+    watch->capture = session->capture ? capture_new(session->capture, &watch->judge) : NULL;
     watch->ruling.due_in_us = policy->time_us;
     return watch;
 }
@@ -51,6 +54,7 @@ struct watch *watch_new(const struct session *session, struct events *events, co
 void watch_free(struct watch *watch)
 {
     timeline_free(watch->timeline);
+    capture_free(watch->capture);
     head_free(watch->head);
     stack_probe_free(watch->stack_probe);
     activity_free(watch->activity);
@@ -73,6 +77,7 @@ void watch_make_partial(struct watch *watch)
 void watch_skip(struct watch *watch, int64_t gap_us)
 {
     judge_skip(&watch->judge, gap_us);
+    capture_note_skip(watch->capture, gap_us);
     head_skip(watch->head, gap_us);
     if (watch->timeline)
         timeline_skip(watch->timeline, gap_us);
@@ -124,7 +129,7 @@ static void note_program(struct watch *watch)
     }
 }
 
-static void take_sample(struct watch *watch, struct probes probes, bool reader_blocked, bool plainly_alive)
+static void take_sample(struct watch *watch, const struct probes *probes, bool reader_blocked, bool resting)
 {
     int64_t cpu_before_us = own_cpu_us();
     struct sample *sample = sampler_take(watch->sampler);
@@ -132,16 +137,22 @@ static void take_sample(struct watch *watch, struct probes probes, bool reader_b
     /* A young job is still changing. */
     watch->sample_due_us = sample->now_us + MIN(rest_us, (sample->now_us - watch->started_us) / 2);
     sample->output = sample_output(watch, reader_blocked);
-    sample->plainly_alive = plainly_alive;
     sample->is_part = watch->partial;
     note_program(watch);
     head_count_writes(watch->head, sample);
-    struct capture capture;
-    if (watch->session->capture)
-        probes = capture_begin(&capture, &probes);
-    watch->summary = activity_update(watch->activity, sample, &probes);
-    if (watch->session->capture)
-        capture_end(&capture, sample, watch->session->capture);
+    watch->summary = activity_update(watch->activity, sample, resting, probes);
+    watch->cost_us = watch->summary->reasons & REASONS_MOVING ? 0 : own_cpu_us() - cpu_before_us;
+    capture_note_sample(watch->capture, sample, resting);
+}
+
+static bool check_quickly(struct watch *watch, const struct probes *probes, bool reader_blocked)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (!watch->summary || now_us >= watch->sample_due_us || !(watch->summary->reasons & REASONS_MOVING))
+        return false;
+    struct output_sample output = sample_output(watch, reader_blocked);
+    capture_note_quick_check(watch->capture, now_us, &output, watch->resting);
+    return activity_quick_check(watch->activity, now_us, &output, watch->resting, probes) != NULL;
 }
 
 static void note_remote_rank(const json_t *rank, void *timeline)
@@ -170,23 +181,19 @@ static void extend_timeline(struct watch *watch)
 const struct ruling *watch_round(struct watch *watch, bool reader_blocked)
 {
     struct probes probes = {inspect, thread_times, sample_stack, breakpoint, watch};
-    int64_t now_us = g_get_monotonic_time();
-    bool plainly_alive = watch->resting && watch->summary;
+    if (watch->capture)
+        probes = capture_begin_round(watch->capture, &probes);
     head_listen(watch->head);
-    if (!plainly_alive && watch->summary && watch->summary->progress == PROGRESS_SHOWN &&
-        !watch->session->capture) {
-        struct output_sample output = sample_output(watch, reader_blocked);
-        plainly_alive = activity_quick_check(watch->activity, now_us, &output, &probes) != NULL;
-    }
-    if (!plainly_alive || now_us >= watch->sample_due_us ||
-        (watch->resting && watch->summary->progress != PROGRESS_SHOWN))
-        take_sample(watch, probes, reader_blocked, plainly_alive);
-    if (watch->summary->progress == PROGRESS_SHOWN)
+    if (!check_quickly(watch, &probes, reader_blocked))
+        take_sample(watch, &probes, reader_blocked, watch->resting && watch->summary);
+    if (watch->summary->reasons & REASONS_MAIN_LINE)
         stack_probe_disarm(watch->stack_probe);
     stack_probe_end_round(watch->stack_probe);
     watch->whole =
         watch->leads ? head_merge(watch->head, watch->summary, watch->family, watch->roles) : watch->summary;
+    capture_note_nodes(watch->capture, watch->whole == watch->summary ? NULL : head_roster(watch->head));
     watch->ruling = judge_update(&watch->judge, watch->whole);
+    capture_end_round(watch->capture, &watch->ruling);
     if (watch->timeline)
         extend_timeline(watch);
     return &watch->ruling;
@@ -196,9 +203,13 @@ int64_t watch_next_round(const struct watch *watch)
 {
     int64_t now_us = g_get_monotonic_time();
     int64_t last_us = watch->summary ? watch->summary->now_us : now_us;
-    bool quiet = watch->whole && watch->whole->progress <
-                                     (watch->whole == watch->summary ? PROGRESS_PRESUMED : PROGRESS_SHOWN);
-    int64_t pause_us = quiet ? watch->pace.quiet_us : watch->pace.alive_us;
+    /* Nodes that rest must hear soon that nobody shows work any more. */
+    bool quiet = watch->whole && !(watch->whole->reasons &
+                                   (watch->whole == watch->summary ? REASONS_MOVING : REASONS_MAIN_LINE));
+    int64_t cost_us = MAX(watch->cost_us, head_roster(watch->head)->cost_us);
+    int64_t pause_us =
+        !quiet ? watch->pace.alive_us
+               : CLAMP(cost_us * REST_FOR_EACH_EXAMINING, watch->pace.quiet_us, watch->pace.longest_quiet_us);
     /* Ranks and redirections appear in the first moments. The jitter keeps us out of step with the job. */
     pause_us = MIN(pause_us, MAX(now_us - watch->started_us, FIRST_ROUND_US));
     pause_us -= (int64_t)((double)pause_us * g_random_double_range(0, 0.2));

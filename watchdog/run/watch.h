@@ -9,10 +9,13 @@
 #include "watchdog/probe/output/follower.h"
 #include "watchdog/probe/proc/sampler.h"
 #include "watchdog/probe/trace/stack_probe.h"
+#include "watchdog/report/capture.h"
 #include "watchdog/report/timeline.h"
 
 struct watch {
     const struct session *session;
+    struct events *events;
+    struct capture *capture; /* or NULL */
     struct scanner *scanner;
     struct follower *follower;
     struct family *family;
@@ -25,13 +28,14 @@ struct watch {
     struct timeline *timeline; /* NULL when nobody would read it */
     bool leads;                /* it starts and hears supervisors on the job's other nodes */
     bool partial;              /* it is one of those */
-    bool resting;              /* another node shows progress, so nothing here needs a look */
+    bool resting;              /* another node shows progress, so nothing here needs a stack sample */
     struct judge judge;
     struct pace pace;
     GHashTable *overwritten; /* the job's output files that a rerun would truncate */
     char program[sizeof((struct proctable_row *)0)->name]; /* of the first MPI rank seen here */
     int64_t started_us;
-    int64_t sample_due_us; /* until then, a quick_check will do for a job that is plainly alive */
+    int64_t sample_due_us; /* until then, a quick check will do for a job that is plainly alive */
+    int64_t cost_us;       /* our CPU time for a round that examines every rank; 0 while none does */
 
     /* Of the last round; NULL before the first. */
     const struct summary *summary; /* of this node */

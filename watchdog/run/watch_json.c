@@ -4,11 +4,16 @@
 
 #include "src/base/duration.h"
 #include "src/base/text.h"
+#include "watchdog/judge/suspects.h"
 #include "watchdog/nodes/details.h"
+#include "watchdog/probe/proc/wait_text.h"
+#include "watchdog/report/stack_json.h"
 #include "watchdog/report/wording.h"
 
 /* For all stacks together: the debug information of a large program takes a while to load. */
 #define STACKS_PATIENCE_US (5 * SECOND_US)
+/* Finding the other end of a pipe reads every descriptor of the job. */
+#define MOST_WAITS 64
 
 static const char *state_name(const struct rank_view *rank)
 {
@@ -49,45 +54,88 @@ static json_t *child_to_json(GHashTable *children, int pid)
     return child ? json_pack("{si ss}", "pid", child->pid, "program", program) : json_null();
 }
 
-static json_t *rank_to_json(const struct rank_view *rank)
+static json_t *rank_to_json(const struct rank_view *rank, GHashTable *children)
 {
     g_autofree char *doing = wording_rank(rank);
-    return json_pack("{si so so ss so so so sI sI sI so so sn sn s[]}", "rank", rank->rank, "host",
+    return json_pack("{si so so ss so so so sI sI sI so so sn sn s[] so sb}", "rank", rank->rank, "host",
                      json_text(g_get_host_name()), "pid", rank->pid ? json_integer(rank->pid) : json_null(),
                      "state", state_name(rank), "cpu", percent(rank->cpu), "run_queue", percent(rank->queue),
                      "cpu_time", json_seconds(rank->cpu_us), "memory", (json_int_t)rank->memory, "read",
                      (json_int_t)rank->read, "written", (json_int_t)rank->written, "call",
                      json_text(*rank->call ? rank->call : NULL), "doing", json_text(doing), "where",
-                     "own_frame", "stack");
+                     "own_frame", "stack", "child", child_to_json(children, rank->pid), "is_script",
+                     !rank->launch && !rank->uses_mpi);
 }
 
 char *watch_json_unseen(const struct watch *watch)
 {
-    char *missing = watch->ruling.unseen >= UNSEEN_RANKS ? head_describe_missing(watch->head) : NULL;
-    return missing ? missing : g_strdup(wording_unseen(watch->ruling.unseen));
+    bool elsewhere = REASON_BIT(watch->ruling.unseen) & REASONS_ELSEWHERE;
+    char *missing = elsewhere ? head_describe_missing(watch->head) : NULL;
+    return missing ? missing : g_strdup(wording_reason(watch->ruling.unseen));
 }
 
-static json_t *evidence_of_node(const struct watch *watch)
+static json_t *last_progress(const struct watch *watch)
+{
+    const struct sign_of_life *last = &watch->ruling.last;
+    const struct sign *sign = &last->sign;
+    if (!sign->kind)
+        return json_null();
+    g_autofree char *text = wording_last_sign(&watch->ruling, watch->summary->now_us);
+    g_autofree char *name = text_printable(sign->name, -1);
+    bool is_known = sign->actor != ACTOR_JOB;
+    return json_pack("{ss so so so so sb so}", "sign", rules_reason_name(sign->kind), "rank",
+                     is_known && sign->rank != SIGN_OF_SCRIPT ? json_integer(sign->rank) : json_null(),
+                     "thread",
+                     *name      ? json_string(name)
+                     : is_known ? json_sprintf("%d", sign->tid)
+                                : json_null(),
+                     "tid", is_known ? json_integer(sign->tid) : json_null(), "time",
+                     json_seconds(g_get_real_time() - (g_get_monotonic_time() - last->time_us)), "side",
+                     last->is_side, "text", json_text(text));
+}
+
+static json_t *evidence_of_node(const struct watch *watch, GHashTable *children)
 {
     json_t *ranks = json_array();
-    json_t *suspects = json_array();
-    g_autoptr(GHashTable) children = newest_children(watch->family);
-    for (unsigned i = 0; watch->summary && i < watch->summary->ranks->len; i++) {
-        const struct rank_view *rank = summary_rank(watch->summary, i);
-        json_t *entry = rank_to_json(rank);
-        json_object_set_new(entry, "child", child_to_json(children, rank->pid));
-        json_object_set_new(entry, "suspect", json_boolean(rank->suspect));
-        json_array_append_new(ranks, entry);
-        if (rank->suspect)
-            json_array_append_new(suspects, json_integer(rank->rank));
-    }
+    for (unsigned i = 0; watch->summary && i < watch->summary->ranks->len; i++)
+        json_array_append_new(ranks, rank_to_json(summary_rank(watch->summary, i), children));
     const struct ruling *ruling = &watch->ruling;
     g_autofree char *unseen = watch_json_unseen(watch);
-    return json_pack("{so si so so so so so so}", "missing_nodes", head_missing_names(watch->head),
-                     "ranks_left_out", 0, "suspects", suspects, "ranks", ranks, "signatures",
+    return json_pack("{so si so so so so so so so so}", "missing_nodes", head_missing_names(watch->head),
+                     "ranks_left_out", 0, "ranks", ranks, "signatures",
                      scanner_findings(watch->scanner, ruling->cleared_us), "quiet",
-                     json_seconds(ruling->quiet_us), "excuse", json_text(wording_excuse_name(ruling->excuse)),
-                     "unseen", json_text(unseen));
+                     json_seconds(ruling->quiet_us), "excuse",
+                     json_text(ruling->window == WINDOW_SLOW ? rules_reason_name(ruling->reason) : NULL),
+                     "unseen", json_text(unseen), "reason", json_text(rules_reason_name(ruling->reason)),
+                     "window", json_text(ruling->window ? rules_window_name(ruling->window) : NULL),
+                     "last_progress", last_progress(watch));
+}
+
+static bool stands_still(const struct watch *watch)
+{
+    return watch->whole && !(watch->whole->reasons & REASONS_MOVING);
+}
+
+/* By what the entries in EVIDENCE know of the stacks. */
+static void mark_suspects(const struct watch *watch, json_t *evidence)
+{
+    const json_t *ranks = json_object_get(evidence, "ranks");
+    g_autoptr(GArray) views = g_array_new(FALSE, FALSE, sizeof(struct rank_view));
+    for (unsigned i = 0; i < json_array_size(ranks); i++) {
+        struct rank_view view = *summary_rank(watch->summary, i);
+        view.path = stack_json_path(json_array_get(ranks, i));
+        g_array_append_val(views, view);
+    }
+    if (stands_still(watch))
+        suspects_mark(views);
+    json_t *suspects = json_array();
+    for (unsigned i = 0; i < views->len; i++) {
+        const struct rank_view *view = &g_array_index(views, struct rank_view, i);
+        json_object_set_new(json_array_get(ranks, i), "suspect", json_boolean(view->suspect));
+        if (view->suspect)
+            json_array_append_new(suspects, json_integer(view->rank));
+    }
+    json_object_set_new(evidence, "suspects", suspects);
 }
 
 static void add_other_nodes(const struct watch *watch, json_t *evidence, bool with_stacks)
@@ -97,25 +145,31 @@ static void add_other_nodes(const struct watch *watch, json_t *evidence, bool wi
     /* With part of the job out of sight, the ranks that we see may not be the ones to blame. */
     if (nodes)
         details_merge(evidence, roles_is_plain(watch->roles, &rank) ? NULL : watch->summary, nodes,
-                      watch->ruling.quiet_us > 0 && watch->whole->elsewhere == UNSEEN_NOTHING);
+                      stands_still(watch) && !(watch->whole->reasons & REASONS_ELSEWHERE));
 }
 
 json_t *watch_json_now(const struct watch *watch)
 {
-    json_t *evidence = evidence_of_node(watch);
+    g_autoptr(GHashTable) children = newest_children(watch->family);
+    json_t *evidence = evidence_of_node(watch, children);
+    mark_suspects(watch, evidence);
     add_other_nodes(watch, evidence, false);
     return evidence;
 }
 
 json_t *watch_json_of_past(const struct watch *watch)
 {
-    const struct spells *longest = &watch->judge.longest;
-    return json_pack("{so so s{so so so so so}}", "program",
-                     json_text(*watch->program ? watch->program : NULL), "timeline",
-                     timeline_to_json(watch->timeline), "longest", "deadlock",
-                     json_seconds(longest->deadlock_us), "after-error", json_seconds(longest->after_error_us),
-                     "stall", json_seconds(longest->stall_us), "slow", json_seconds(longest->slow_us),
-                     "silence", json_seconds(longest->silence_us));
+    const struct statistics *statistics = &watch->judge.statistics;
+    json_t *longest = json_pack("{so}", "silence", json_seconds(statistics->longest_silence_us));
+    for (enum window window = WINDOW_DEADLOCK; window < WINDOW_NEVER; window++)
+        json_object_set_new(longest, rules_window_name(window), json_seconds(statistics->longest_us[window]));
+    json_t *reasons = json_object();
+    for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
+        if (statistics->strongest_us[reason] > 0)
+            json_object_set_new(reasons, rules_reason_name(reason),
+                                json_seconds(statistics->strongest_us[reason]));
+    return json_pack("{so so so so}", "program", json_text(*watch->program ? watch->program : NULL),
+                     "timeline", timeline_to_json(watch->timeline), "longest", longest, "reasons", reasons);
 }
 
 /* Of the call sites alone, and not of which rank is at which: that may differ from run to run. */
@@ -141,21 +195,74 @@ static json_t *place_of(const json_t *ranks)
     return json_object_size(sites) > 0 ? json_stringn(digest, 16) : json_null();
 }
 
+struct describing {
+    const struct watch *watch;
+    struct events *events;
+    int64_t deadline_us;
+    int waits;
+};
+
+static void describe_thread(struct describing *describing, int pid, int tid, json_t *entry)
+{
+    const struct watch *watch = describing->watch;
+    bool in_mpi = json_get_text(entry, "call") != NULL;
+    int64_t patience_us = describing->deadline_us - g_get_monotonic_time();
+    if (patience_us <= 0)
+        return;
+    g_autofree char *wait = !in_mpi && describing->waits++ < MOST_WAITS
+                                ? wait_text(pid, tid, watch->family, sampler_sockets(watch->sampler))
+                                : NULL;
+    g_autofree char *printable = wait ? text_printable(wait, -1) : NULL;
+    json_object_set_new(entry, "waits_on", json_text(printable));
+    const struct exchange *answer = stack_probe_describe(watch->stack_probe, pid, tid, in_mpi, patience_us);
+    if (answer)
+        stack_json_add(entry, answer);
+    events_wait(describing->events, 0);
+}
+
+static void describe(struct describing *describing, int pid, int tid, json_t *entry)
+{
+    json_t *child = json_object_get(entry, "child");
+    int child_pid = (int)json_integer_value(json_object_get(child, "pid"));
+    describe_thread(describing, pid, tid, entry);
+    if (child_pid && !json_get_text(entry, "call"))
+        describe_thread(describing, child_pid, child_pid, child);
+}
+
+/* A script whose launches have ended is none of the ranks, but it is what the job waits for. */
+static json_t *script_to_json(struct describing *describing, GHashTable *children)
+{
+    const GPtrArray *members = family_members(describing->watch->family);
+    int rank;
+    if (!describing->watch->whole || !describing->watch->whole->only_script || members->len == 0 ||
+        roles_is_plain(describing->watch->roles, &rank))
+        return json_null();
+    const struct proctable_row *row = &((struct member *)members->pdata[0])->row;
+    struct rank_view view = {.pid = row->pid, .stance = row->stopped ? STANCE_STOPPED : STANCE_ASLEEP};
+    json_t *entry = rank_to_json(&view, children);
+    if (!stands_still(describing->watch))
+        json_object_set_new(entry, "doing", json_string("working"));
+    describe(describing, row->pid, row->pid, entry);
+    return entry;
+}
+
 json_t *watch_json_with_stacks(const struct watch *watch, struct events *events)
 {
-    json_t *evidence = evidence_of_node(watch);
-    json_t *ranks = json_object_get(evidence, "ranks");
-    int64_t deadline_us = g_get_monotonic_time() + STACKS_PATIENCE_US;
+    g_autoptr(GHashTable) children = newest_children(watch->family);
+    json_t *evidence = evidence_of_node(watch, children);
+    const json_t *ranks = json_object_get(evidence, "ranks");
+    struct describing describing = {watch, events, g_get_monotonic_time() + STACKS_PATIENCE_US, 0};
+    mark_suspects(watch, evidence);
     for (int suspects = 1; suspects >= 0; suspects--) {
-        for (unsigned i = 0; i < json_array_size(ranks) && g_get_monotonic_time() < deadline_us; i++) {
+        for (unsigned i = 0; i < json_array_size(ranks); i++) {
             const struct rank_view *rank = summary_rank(watch->summary, i);
-            if (rank->stance == STANCE_GONE || rank->suspect != suspects)
-                continue;
-            stack_probe_describe(watch->stack_probe, rank->pid, rank->tid, json_array_get(ranks, i),
-                                 MAX(deadline_us - g_get_monotonic_time(), 0));
-            events_wait(events, 0);
+            json_t *entry = json_array_get(ranks, i);
+            if (rank->stance != STANCE_GONE && json_is_true(json_object_get(entry, "suspect")) == suspects)
+                describe(&describing, rank->pid, rank->tid, entry);
         }
     }
+    mark_suspects(watch, evidence);
+    json_object_set_new(evidence, "script", script_to_json(&describing, children));
     add_other_nodes(watch, evidence, true);
     json_object_set_new(evidence, "finalized", json_boolean(watch->whole && watch->whole->finalized));
     json_object_set_new(evidence, "place", place_of(json_object_get(evidence, "ranks")));

@@ -6,7 +6,7 @@
 /* The keys that the status and the report share: ranks, suspects, signatures, quiet, excuse and unseen. */
 json_t *watch_json_now(const struct watch *watch);
 
-/* The same with each rank's stack, "finalized" and "place". It takes a look at every rank. */
+/* The same with each rank's stack, "finalized" and "place". It samples every rank's stack. */
 json_t *watch_json_with_stacks(const struct watch *watch, struct events *events);
 
 /* Why evidence is missing, in words, or NULL. The caller frees it. */

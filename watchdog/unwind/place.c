@@ -44,6 +44,15 @@ static bool moves_data(const struct trace *trace, size_t outermost)
     return false;
 }
 
+/* What a call jumps into as its last act, which leaves no frame of its own. Python calls it through a
+ * pointer. */
+static const char *call_of_internal(const char *symbol)
+{
+    if (fnmatch("@(ompi_mpi_finalize|MPII_Finalize|MPIR_Finalize_impl)", symbol, FNM_EXTMATCH) == 0)
+        return "MPI_Finalize";
+    return fnmatch("@(ompi_mpi_init|MPII_Init_thread)", symbol, FNM_EXTMATCH) == 0 ? "MPI_Init" : "";
+}
+
 static void name_call(const struct trace *trace, size_t outermost, struct stack_sample *stack_sample)
 {
     const struct frame *caller = &trace->frames[outermost + 1];
@@ -57,6 +66,7 @@ static void name_call(const struct trace *trace, size_t outermost, struct stack_
         if (trace->frames[i].code == CODE_MPI &&
             calls_name_of_symbol(name_at(&trace->frames[i]), stack_sample->call, sizeof stack_sample->call))
             return;
+    g_strlcpy(stack_sample->call, call_of_internal(name_at(caller - 1)), sizeof stack_sample->call);
 }
 
 static void note_caller(const struct frame *caller, const struct snapshot *snapshot,

@@ -138,7 +138,8 @@ static enum rule step(struct walk *walk, Dwarf_Frame *rules, struct machine_stat
     return found == RULE_FOUND && caller->program_counter == 0 ? RULE_UNDEFINED : found;
 }
 
-/* A stop delivers a pending signal first, so looks often find its handler, just entered or all but empty. */
+/* A stop delivers a pending signal first, so samples often find its handler, just entered or all but empty.
+ */
 static bool is_bare_handler(const struct trace *trace)
 {
     return trace->count == 2 && trace->frames[1].state.registers[MACHINE_STACK_POINTER] -

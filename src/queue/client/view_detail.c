@@ -120,6 +120,7 @@ static void add_live_status(struct screen *screen, const json_t *job, double now
             g_strdup_printf("for more time%s: yawatch --snooze %" PRId64,
                             g_strcmp0(json_get_text(job, "backend"), "local") == 0 ? "" : ", on its host",
                             wire_integer(status, "pid")));
+    add_fact(screen, 2, "sign", style, json_get_text(json_object_get(status, "last_progress"), "text"));
     add_fact(screen, 2, "unseen", STYLE_WARNING, json_get_text(status, "unseen"));
     take_fact(screen, 2, "suspects", STYLE_WARNING, phrase_ranks(json_object_get(status, "suspects")));
     add_signatures(screen, 2, status);

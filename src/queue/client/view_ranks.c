@@ -23,7 +23,10 @@ static bool is_suspect(const json_t *holder, const json_t *rank)
 static void add_rank(struct table *table, const json_t *rank, bool suspect, char *chart)
 {
     enum style style = suspect ? STYLE_WARNING : STYLE_PLAIN;
-    table_take(table, style, g_strdup_printf("%s%" PRId64, suspect ? "*" : "", wire_integer(rank, "rank")));
+    bool is_script = json_is_true(json_object_get(rank, "is_script"));
+    table_take(table, style,
+               is_script ? g_strdup("script")
+                         : g_strdup_printf("%s%" PRId64, suspect ? "*" : "", wire_integer(rank, "rank")));
     table_add(table, style, json_get_text(rank, "host"));
     table_take(table, style, g_strdup_printf("%" PRId64, wire_integer(rank, "pid")));
     table_take(table, style, g_strdup_printf("%.0f%%", wire_number(rank, "cpu")));

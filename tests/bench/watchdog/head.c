@@ -47,7 +47,7 @@ static void simulate(int index, const char *name, GString *round, GString *listi
                                             "libmpi.so.40", "offset", 123456));
         json_array_append_new(entries, entry);
     }
-    struct summary summary = {.ranks = views};
+    struct summary summary = {.ranks = views, .stances[STANCE_HELD] = RANKS};
     struct digest digest = digest_of_summary(&summary);
     digest.processes = digest.accounted = RANKS;
     digest.size = NODES * RANKS;
@@ -67,7 +67,7 @@ int main(void)
     static struct frames *frames[NODES];
     static GString *rounds[NODES], *listings[NODES];
     g_autoptr(Settings) settings = settings_new();
-    struct policy policy = judge_policy(settings);
+    struct policy policy = policy_of_settings(settings);
     struct judge judge = judge_start(&policy, now_us);
     roster = roster_start(5 * SECOND_US);
     details = json_object();

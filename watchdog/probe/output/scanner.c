@@ -1,13 +1,18 @@
 #include "watchdog/probe/output/scanner.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "src/base/duration.h"
+#include "src/base/regex.h"
 #include "src/base/text.h"
 #include "watchdog/probe/output/splitter.h"
 #include "watchdog/probe/output/tail.h"
 
 #define RECENT_SLOTS 4096
+#define REPEATED_LENGTHS 8
+/* Shorter lines, such as digits, also make up new ones. */
+#define SHORTEST_JOINED 8
 /* The lines of one message arrive together. */
 #define MESSAGE_US SECOND_US
 #define LONGEST_BOX 60
@@ -19,11 +24,13 @@ struct scanner {
     const GPtrArray *library;
     const struct settings *settings;
     struct matcher *matcher; /* made for the first line: many jobs print none */
+    GPtrArray *progress;     /* of struct regex */
     struct findings *findings;
     GPtrArray *sources;
     struct output_sample totals;
     struct tail tail;
     uint64_t recent[RECENT_SLOTS];
+    size_t repeated_lengths[REPEATED_LENGTHS]; /* of lines that were repeated lately */
 };
 
 struct source {
@@ -41,12 +48,20 @@ struct source {
     int64_t box_repeat_us;
     const struct signature *box_signature; /* a boxed message counts once, however many of its lines match */
     bool block_was_novel;
+    bool block_matched;  /* --progress, or there is none */
+    bool is_watched;     /* by --watch */
+    bool in_own_message; /* the known message is the program's, and not MPI's */
 };
 
 static void source_free(void *pointer)
 {
     g_free(((struct source *)pointer)->name);
     g_free(pointer);
+}
+
+static void pattern_free(void *regex)
+{
+    regex_free(regex);
 }
 
 struct scanner *scanner_new(const GPtrArray *library, const struct settings *settings)
@@ -56,6 +71,10 @@ struct scanner *scanner_new(const GPtrArray *library, const struct settings *set
     scanner->library = library;
     scanner->settings = settings;
     scanner->findings = findings_new();
+    scanner->progress = g_ptr_array_new_with_free_func(pattern_free);
+    const GPtrArray *patterns = settings->values[SETTING_PROGRESS].texts;
+    for (unsigned i = 0; i < patterns->len; i++)
+        g_ptr_array_add(scanner->progress, regex_compile(patterns->pdata[i], NULL));
     scanner->sources = g_ptr_array_new_with_free_func(source_free);
     return scanner;
 }
@@ -65,15 +84,25 @@ void scanner_free(struct scanner *scanner)
     matcher_free(scanner->matcher);
     findings_free(scanner->findings);
     g_ptr_array_unref(scanner->sources);
+    g_ptr_array_unref(scanner->progress);
     g_mutex_clear(&scanner->mutex);
     g_free(scanner);
+}
+
+static void set_name(struct source *source, const char *name)
+{
+    const GPtrArray *globs = source->scanner->settings->values[SETTING_WATCH].texts;
+    g_free(source->name);
+    source->name = g_strdup(name);
+    for (unsigned i = 0; i < globs->len; i++)
+        source->is_watched |= fnmatch(globs->pdata[i], name, 0) == 0;
 }
 
 struct source *scanner_add_source(struct scanner *scanner, const char *name, uint64_t lines_before)
 {
     struct source *source = g_new0(struct source, 1);
     source->scanner = scanner;
-    source->name = g_strdup(name);
+    set_name(source, name);
     source->lines = lines_before;
     g_mutex_lock(&scanner->mutex);
     g_ptr_array_add(scanner->sources, source);
@@ -84,12 +113,11 @@ struct source *scanner_add_source(struct scanner *scanner, const char *name, uin
 void scanner_rename_source(struct source *source, const char *name)
 {
     g_mutex_lock(&source->scanner->mutex);
-    g_free(source->name);
-    source->name = g_strdup(name);
+    set_name(source, name);
     g_mutex_unlock(&source->scanner->mutex);
 }
 
-static bool seen_recently(struct scanner *scanner, const char *line, size_t length)
+static uint64_t hash_line(const char *line, size_t length)
 {
     uint64_t hash = length;
     for (size_t at = 0; at < length; at += sizeof hash) {
@@ -100,10 +128,36 @@ static bool seen_recently(struct scanner *scanner, const char *line, size_t leng
             memcpy(&word, line + at, length - at);
         hash = sample_mix(hash, word);
     }
+    return hash;
+}
+
+/* Ranks that print at once run their lines together, in ever new orders. */
+static bool joins_repeated_lines(const struct scanner *scanner, const char *line, size_t length)
+{
+    size_t i = 0;
+    while (length > 0 && i < REPEATED_LENGTHS) {
+        size_t piece = scanner->repeated_lengths[i++];
+        uint64_t hash = piece >= SHORTEST_JOINED && piece <= length ? hash_line(line, piece) : 0;
+        if (hash && scanner->recent[hash % RECENT_SLOTS] == hash) {
+            line += piece;
+            length -= piece;
+            i = 0;
+        }
+    }
+    return length == 0;
+}
+
+static bool seen_recently(struct scanner *scanner, const char *line, size_t length)
+{
+    uint64_t hash = hash_line(line, length);
     uint64_t *slot = &scanner->recent[hash % RECENT_SLOTS];
-    bool seen = *slot == hash;
-    *slot = hash;
-    return seen;
+    if (*slot == hash) {
+        scanner->repeated_lengths[length % REPEATED_LENGTHS] = length;
+        return true;
+    }
+    bool joins = joins_repeated_lines(scanner, line, length);
+    *slot = joins ? *slot : hash;
+    return joins;
 }
 
 static void note_ordinary(struct source *source, const char *line, size_t length)
@@ -115,6 +169,7 @@ static void note_ordinary(struct source *source, const char *line, size_t length
     } else {
         *(boxed ? &source->box_novel_us : &totals->novel_us) = source->now_us;
         source->block_was_novel |= !boxed;
+        totals->declared_us = source->is_watched && !boxed ? source->now_us : totals->declared_us;
     }
 }
 
@@ -164,6 +219,22 @@ static void note_signature(struct source *source, const struct match *match, con
                  source->now_us);
 }
 
+/* A line that the pattern gives up on may match, and so counts. */
+static void match_progress(struct source *source, const char *line, size_t length)
+{
+    struct scanner *scanner = source->scanner;
+    int rank;
+    size_t label = scanner->progress->len > 0 ? matcher_label_length(line, length, &rank) : 0;
+    for (unsigned i = 0; i < scanner->progress->len; i++) {
+        if (regex_match(scanner->progress->pdata[i], line, length) != REGEX_NO_MATCH ||
+            (label > 0 &&
+             regex_match(scanner->progress->pdata[i], line + label, length - label) != REGEX_NO_MATCH)) {
+            scanner->totals.declared_us = scanner->totals.counted_us = source->now_us;
+            source->block_matched = true;
+        }
+    }
+}
+
 /* Returns whether the line is the job's own output, as opposed to an error, a notice or nothing. */
 static bool classify(struct source *source, const char *line, size_t length)
 {
@@ -181,15 +252,17 @@ static bool classify(struct source *source, const char *line, size_t length)
     g_autofree char *host = match.host;
     if (match.done)
         scanner->totals.done_us = source->now_us;
-    if (matcher_ignores(scanner->matcher, line, length)) {
-        scanner->totals.noise_lines++;
+    if (matcher_ignores(scanner->matcher, line, length))
         return false;
-    }
+    match_progress(source, line, length);
+    findings_read_line(scanner->findings, &match, source->name, source->lines + 1, line, length);
     if (match.signature) {
+        source->in_own_message = match.signature->cause == CAUSE_APPLICATION && source->box_lines == 0;
         note_signature(source, &match, line, length);
     } else if (is_box_rule(line, length)) {
         bool opens = source->box_lines == 0;
         close_box(source);
+        source->in_own_message = false;
         source->box_lines = opens ? LONGEST_BOX : 0;
         source->message_us = source->now_us;
     } else if (source->message_lines > 0) {
@@ -197,7 +270,7 @@ static bool classify(struct source *source, const char *line, size_t length)
     } else {
         return true;
     }
-    scanner->totals.noise_lines++;
+    scanner->totals.library_lines += !source->in_own_message;
     return false;
 }
 
@@ -212,7 +285,7 @@ static void on_line(const char *line, size_t length, bool ends_line, void *conte
     source->pending_seen = 0;
 }
 
-/* The start of the next line that needs a closer look, or END. */
+/* The start of the next line that must be matched, or END. */
 static const char *skip_ordinary(struct source *source, const char *at, const char *end, const char **escape)
 {
     if (*escape < at && !(*escape = memchr(at, '\033', (size_t)(end - at))))
@@ -228,9 +301,11 @@ static void on_block(const char *block, size_t length, void *context)
     const char *end = block + length;
     const char *escape = block;
     source->block_was_novel = false;
+    source->block_matched = source->scanner->progress->len == 0;
     for (const char *at = block; at < end;) {
         at += splitter_take_line(at, (size_t)(end - at), on_line, source);
-        if (length > SMALL_BLOCK && source->block_was_novel && !source->box_lines && !source->message_lines) {
+        if (length > SMALL_BLOCK && source->block_was_novel && source->block_matched && !source->box_lines &&
+            !source->message_lines) {
             const char *next = skip_ordinary(source, at, end, &escape);
             source->lines += splitter_count_lines(at, (size_t)(next - at));
             at = next;
@@ -289,7 +364,7 @@ void scanner_rewind(struct source *source, int64_t now_us)
 void scanner_note_progress(struct scanner *scanner, int64_t now_us)
 {
     g_mutex_lock(&scanner->mutex);
-    scanner->totals.novel_us = now_us;
+    scanner->totals.novel_us = scanner->totals.counted_us = now_us;
     g_mutex_unlock(&scanner->mutex);
 }
 
@@ -311,6 +386,8 @@ struct output_sample scanner_sample(struct scanner *scanner, int64_t now_us)
         set_time(scanner->sources->pdata[i], now_us);
     }
     struct output_sample totals = scanner->totals;
+    if (scanner->progress->len == 0)
+        totals.counted_us = MAX(totals.novel_us, totals.repeat_us);
     g_mutex_unlock(&scanner->mutex);
     return totals;
 }

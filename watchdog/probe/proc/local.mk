@@ -8,6 +8,8 @@ libproc_a_SOURCES = \
 	watchdog/probe/proc/roles.c watchdog/probe/proc/roles.h \
 	watchdog/probe/proc/sampler.c watchdog/probe/proc/sampler.h \
 	watchdog/probe/proc/sockets.c watchdog/probe/proc/sockets.h \
+	watchdog/probe/proc/timers.c watchdog/probe/proc/timers.h \
+	watchdog/probe/proc/wait_text.c watchdog/probe/proc/wait_text.h \
 	watchdog/probe/proc/waits.c watchdog/probe/proc/waits.h
 
 WATCHDOG_UNIT_TESTS += \

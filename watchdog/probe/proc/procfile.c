@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define LONGEST_PATH 96
@@ -92,6 +93,8 @@ bool procfile_thread(int pid, struct thread_sample *thread)
                           &system) != 3)
         return false;
     thread->state = (unsigned char)letter;
+    const char *name = strchr(text, '(') + 1;
+    g_strlcpy(thread->name, name, MIN((size_t)(fields - name) + 1, sizeof thread->name));
     bool exact = procfile_read(text, sizeof text, "%d/task/%d/schedstat", pid, tid) &&
                  sscanf(text, "%lld %lld %lld", &run_ns, &queue_ns, &turns) == 3 && run_ns > 0;
     thread->turns = exact ? turns : 0;
@@ -106,14 +109,25 @@ static long field_of(const char *text, const char *name, int base)
     return field ? strtol(field + strlen(name), NULL, base) : 0;
 }
 
+static bool parse_io(const char *text, int64_t *read, int64_t *written)
+{
+    return sscanf(text, "rchar: %" G_GINT64_FORMAT " wchar: %" G_GINT64_FORMAT, read, written) == 2;
+}
+
 bool procfile_io(struct process_sample *process)
 {
     char text[256];
     if (!procfile_read(text, sizeof text, "%d/io", process->pid))
         return false;
     process->dirtied = field_of(text, "\nwrite_bytes:", 10);
-    return sscanf(text, "rchar: %" G_GINT64_FORMAT " wchar: %" G_GINT64_FORMAT, &process->read,
-                  &process->written) == 2;
+    return parse_io(text, &process->read, &process->written);
+}
+
+bool procfile_thread_io(int pid, struct thread_sample *thread)
+{
+    char text[256];
+    return procfile_read(text, sizeof text, "%d/task/%d/io", pid, thread->tid) &&
+           parse_io(text, &thread->read, &thread->written);
 }
 
 int procfile_tracer(int pid, int tid)
@@ -165,11 +179,11 @@ bool procfile_appends(int pid, int fd)
            (field_of(text, "flags:", 8) & O_APPEND);
 }
 
-void procfile_each_descriptor(int pid, procfile_descriptor_fn *visit, void *context)
+bool procfile_each_descriptor(int pid, procfile_descriptor_fn *visit, void *context)
 {
     DIR *folder = open_folder(pid, "fd");
     if (!folder)
-        return;
+        return false;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         char target[PATH_MAX];
         ssize_t length = readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1);
@@ -179,6 +193,14 @@ void procfile_each_descriptor(int pid, procfile_descriptor_fn *visit, void *cont
         }
     }
     closedir(folder);
+    return true;
+}
+
+size_t procfile_memory(int pid, uint64_t address, void *buffer, size_t size)
+{
+    ssize_t length = process_vm_readv(pid, &(struct iovec){buffer, size}, 1,
+                                      &(struct iovec){(void *)(uintptr_t)address, size}, 1, 0);
+    return (size_t)MAX(length, 0);
 }
 
 void procfile_each_mapping(int pid, procfile_mapping_fn *visit, void *context)

@@ -36,11 +36,12 @@ bool procfile_numbers(GArray *numbers, const char *prefix, const char *format, .
 
 void procfile_threads(int pid, GArray *tids);
 
-/* Fills in all but THREAD's tid, which it goes by, and its wait. */
+/* Fills in THREAD's state, times and name. It goes by the tid. */
 bool procfile_thread(int pid, struct thread_sample *thread);
 
 /* Fills in what PROCESS has read, written and dirtied. */
 bool procfile_io(struct process_sample *process);
+bool procfile_thread_io(int pid, struct thread_sample *thread);
 int procfile_tracer(int pid, int tid);
 int64_t procfile_sleeps(int pid, int tid);
 enum procfile_activity procfile_syscall(int pid, int tid, struct procfile_syscall *call);
@@ -49,7 +50,11 @@ enum procfile_activity procfile_syscall(int pid, int tid, struct procfile_syscal
 char *procfile_descriptor(int pid, int fd);
 bool procfile_appends(int pid, int fd);
 
-void procfile_each_descriptor(int pid, procfile_descriptor_fn *visit, void *context);
+/* Returns how much of it could be read. */
+size_t procfile_memory(int pid, uint64_t address, void *buffer, size_t size);
+
+/* Returns false, with errno set, when they cannot be listed. */
+bool procfile_each_descriptor(int pid, procfile_descriptor_fn *visit, void *context);
 void procfile_each_mapping(int pid, procfile_mapping_fn *visit, void *context);
 
 /* The words of "cmdline" or "environ", or NULL when it is unreadable. The caller frees them. */

@@ -47,6 +47,11 @@ static void report_redirections(const struct sampler *sampler, const struct memb
     }
 }
 
+static bool has_just_ended(void)
+{
+    return errno == ENOENT || errno == ESRCH;
+}
+
 static void add_process(struct sampler *sampler, struct member *member)
 {
     struct sample *sample = &sampler->sample;
@@ -70,22 +75,28 @@ static void add_process(struct sampler *sampler, struct member *member)
         .children_faults = row->children_faults,
         .major_faults = row->major_faults,
         .memory = row->memory,
+        .parent = row->parent,
         .first_thread = sample->threads->len,
         .starting = roles_is_starting(sampler->roles, member, sample->now_us)};
     /* A set-id process hides its I/O, which matters only while it does anything at all. */
-    if (!procfile_io(&process) && errno == EACCES && row->cpu_us != member->sampled_cpu_us)
-        sample->unseen = MAX(sample->unseen, UNSEEN_COUNTERS);
+    bool shows_io = procfile_io(&process);
+    bool io_failed = !shows_io && (errno != EACCES || row->cpu_us != member->sampled_cpu_us);
     member->sampled_cpu_us = row->cpu_us;
     for (unsigned i = 0; i < member->tids->len; i++) {
         struct thread_sample thread = {.tid = g_array_index(member->tids, int, i)};
-        if (!procfile_thread(row->pid, &thread))
+        if (!procfile_thread(row->pid, &thread) || (shows_io && !procfile_thread_io(row->pid, &thread))) {
+            /* The kernel hides the I/O of a thread that is ending. */
+            sample->unseen |= has_just_ended() || errno == EACCES ? 0 : REASONS(UNSEEN_COUNTERS);
             continue;
+        }
         /* It only waits for us to pass a signal on. */
         if (thread.state == 't' && procfile_tracer(row->pid, thread.tid) == getpid())
             thread.state = 'R';
         g_array_append_val(sample->threads, thread);
     }
     process.thread_count = sample->threads->len - process.first_thread;
+    if (process.thread_count > 0 && io_failed)
+        sample->unseen |= REASONS(UNSEEN_COUNTERS);
     if (process.thread_count > 0)
         g_array_append_val(sample->processes, process);
     report_redirections(sampler, member);
@@ -100,17 +111,22 @@ struct sample *sampler_take(struct sampler *sampler)
     bool readable = family_refresh(sampler->family);
     roles_update(sampler->roles, sampler->family, sample->now_us);
     const GPtrArray *members = family_members(sampler->family);
-    sample->unseen = readable && members->len > 0 ? UNSEEN_NOTHING : UNSEEN_COUNTERS;
-    sample->elsewhere = roles_unseen(sampler->roles, sampler->family);
+    sample->unseen = readable && members->len > 0 ? 0 : REASONS(UNSEEN_COUNTERS);
+    enum reason elsewhere = (enum reason)roles_unseen(sampler->roles, sampler->family);
+    sample->unseen |= REASON_BIT(elsewhere);
     for (unsigned i = 0; i < members->len; i++)
         add_process(sampler, members->pdata[i]);
     return sample;
 }
 
-struct holdings {
-    struct sampler *sampler;
+struct holding {
     struct process_sample *process;
-    GArray *launcher_sockets; /* of launchers whose ranks may be elsewhere */
+    uint32_t inode;
+};
+
+struct holdings {
+    struct process_sample *process;
+    GArray *sockets; /* of struct holding */
     bool uses_fabric;
 };
 
@@ -118,15 +134,29 @@ static void on_descriptor(G_GNUC_UNUSED int fd, const char *target, void *contex
 {
     struct holdings *holdings = context;
     struct process_sample *process = holdings->process;
-    bool is_launcher = process->role == ROLE_LAUNCHER;
     if (g_str_has_prefix(target, "socket:[")) {
-        uint32_t inode = (uint32_t)strtoul(target + strlen("socket:["), NULL, 10);
-        sockets_add(holdings->sampler->sockets, inode, !is_launcher);
-        if (is_launcher && !roles_all_accounted_for(holdings->sampler->roles, process->launch))
-            g_array_append_val(holdings->launcher_sockets, inode);
-    } else if (!is_launcher) {
+        struct holding socket = {process, (uint32_t)strtoul(target + strlen("socket:["), NULL, 10)};
+        g_array_append_val(holdings->sockets, socket);
+    } else if (process->role != ROLE_LAUNCHER) {
         process->has_gpu |= fabric_is_gpu(target);
         holdings->uses_fabric |= fabric_is_device(target);
+    }
+}
+
+static void inspect_sockets(struct sampler *sampler, struct sample *sample, const GArray *sockets)
+{
+    sockets_begin(sampler->sockets);
+    for (unsigned i = 0; i < sockets->len; i++)
+        sockets_add(sampler->sockets, g_array_index(sockets, struct holding, i).inode);
+    if (!sockets_survey(sampler->sockets, &sample->retransmitting))
+        sample->unseen |= REASONS(UNSEEN_SOCKETS);
+    for (unsigned i = 0; i < sockets->len; i++) {
+        const struct holding *socket = &g_array_index(sockets, struct holding, i);
+        if (socket->process->role != ROLE_LAUNCHER)
+            socket->process->tcp_bytes += sockets_take_bytes(sampler->sockets, socket->inode);
+        else if (!roles_all_accounted_for(sampler->roles, socket->process->launch) &&
+                 sockets_is_tcp_to_outside(sampler->sockets, socket->inode))
+            sample->unseen |= REASONS(UNSEEN_REMOTE);
     }
 }
 
@@ -135,35 +165,34 @@ static void inspect_threads(struct sampler *sampler, struct sample *sample,
 {
     int tracer = procfile_tracer(process->pid, process->pid);
     if (tracer && tracer != getpid() && !family_find(sampler->family, tracer))
-        sample->unseen = MAX(sample->unseen, UNSEEN_DEBUGGER);
+        sample->unseen |= REASONS(UNSEEN_DEBUGGER);
     for (unsigned i = 0; i < process->thread_count; i++) {
         struct thread_sample *thread = sample_thread(sample, process, i);
         if (thread->state == 'S')
-            thread->wait = waits_classify(process->pid, thread->tid, process->launch && process->rank == 0,
-                                          sampler->sockets);
+            waits_classify(process->pid, thread, process->launch && process->rank == 0, sampler->sockets);
     }
 }
 
 void sampler_inspect(struct sampler *sampler, struct sample *sample)
 {
-    g_autoptr(GArray) launcher_sockets = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    struct holdings holdings = {.sampler = sampler, .launcher_sockets = launcher_sockets};
-    sockets_begin(sampler->sockets);
+    g_autoptr(GArray) sockets = g_array_new(FALSE, FALSE, sizeof(struct holding));
+    struct holdings holdings = {.sockets = sockets};
     for (unsigned i = 0; i < sample->processes->len; i++) {
         holdings.process = sample_process(sample, i);
         holdings.process->has_gpu = false;
-        procfile_each_descriptor(holdings.process->pid, on_descriptor, &holdings);
+        /* A set-id process is judged by its CPU time alone. */
+        if (!procfile_each_descriptor(holdings.process->pid, on_descriptor, &holdings) && !has_just_ended() &&
+            errno != EACCES)
+            sample->unseen |= REASONS(UNSEEN_COUNTERS);
         family_find(sampler->family, holdings.process->pid)->has_gpu = holdings.process->has_gpu;
     }
-    struct socket_traffic traffic;
-    bool surveyed = sockets_survey(sampler->sockets, &traffic);
-    sample->tcp_bytes = traffic.bytes;
-    sample->retransmitting = traffic.retransmitting;
-    sample->fabric_busy =
-        !surveyed || (holdings.uses_fabric && fabric_is_busy(&sampler->fabric, "/sys", sample->now_us));
-    for (unsigned i = 0; i < launcher_sockets->len; i++)
-        if (sockets_is_tcp_to_outside(sampler->sockets, g_array_index(launcher_sockets, uint32_t, i)))
-            sample->elsewhere = MAX(sample->elsewhere, UNSEEN_REMOTE);
+    inspect_sockets(sampler, sample, sockets);
+    sample->fabric_busy = holdings.uses_fabric && fabric_is_busy(&sampler->fabric, "/sys", sample->now_us);
     for (unsigned i = 0; i < sample->processes->len; i++)
         inspect_threads(sampler, sample, sample_process(sample, i));
+}
+
+struct sockets *sampler_sockets(const struct sampler *sampler)
+{
+    return sampler->sockets;
 }

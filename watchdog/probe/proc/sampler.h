@@ -17,3 +17,6 @@ struct sample *sampler_take(struct sampler *sampler);
 
 /* The costlier part, for a round in which the counters show nothing. */
 void sampler_inspect(struct sampler *sampler, struct sample *sample);
+
+/* As last inspected. */
+struct sockets *sampler_sockets(const struct sampler *sampler);

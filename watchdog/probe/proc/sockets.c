@@ -1,5 +1,6 @@
 #include "watchdog/probe/proc/sockets.h"
 
+#include <arpa/inet.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
@@ -22,20 +23,19 @@ struct endpoint {
 
 struct held_socket {
     struct endpoint ends[2]; /* ours, then the peer's; first, so that a socket is its own key */
-    bool counts;
     bool connected;
     bool retransmitting;
     bool unacknowledged;
     bool established_within_host;
     bool present;
     int64_t bytes;
+    int64_t moved; /* since the survey before */
 };
 
 struct sockets {
     GHashTable *held;    /* by inode */
     GHashTable *by_ends; /* the connected ones */
     GArray *within_host; /* both ends of anyone's connections from this host to itself */
-    struct socket_traffic traffic;
     uint32_t unix_peer;
 };
 
@@ -73,7 +73,8 @@ static gboolean forget_unless_present(G_GNUC_UNUSED void *inode, void *pointer, 
 {
     struct held_socket *held = pointer;
     bool was_present = held->present;
-    held->present = held->connected = held->counts = false;
+    held->present = held->connected = false;
+    held->moved = 0;
     return !was_present;
 }
 
@@ -83,7 +84,7 @@ void sockets_begin(struct sockets *sockets)
     g_hash_table_foreach_remove(sockets->held, forget_unless_present, NULL);
 }
 
-void sockets_add(struct sockets *sockets, uint32_t inode, bool counts)
+void sockets_add(struct sockets *sockets, uint32_t inode)
 {
     struct held_socket *held = g_hash_table_lookup(sockets->held, GUINT_TO_POINTER(inode));
     if (!held) {
@@ -91,7 +92,6 @@ void sockets_add(struct sockets *sockets, uint32_t inode, bool counts)
         g_hash_table_insert(sockets->held, GUINT_TO_POINTER(inode), held);
     }
     held->present = true;
-    held->counts |= counts;
 }
 
 static struct held_socket *find(const struct sockets *sockets, uint32_t inode)
@@ -171,8 +171,7 @@ static void on_tcp(struct sockets *sockets, const struct nlmsghdr *reply)
     held->retransmitting = info.tcpi_retransmits > 0 || info.tcpi_probes > 1 || stuck_in_flight;
     held->unacknowledged = info.tcpi_unacked > 0;
     g_hash_table_add(sockets->by_ends, held);
-    if (held->counts)
-        sockets->traffic.bytes += bytes - held->bytes;
+    held->moved = bytes - held->bytes;
     held->bytes = bytes;
 }
 
@@ -190,23 +189,42 @@ static gboolean may_heal(void *pointer, G_GNUC_UNUSED void *value, void *context
     return FALSE;
 }
 
-bool sockets_survey(struct sockets *sockets, struct socket_traffic *traffic)
+bool sockets_survey(struct sockets *sockets, bool *retransmitting)
 {
     struct inet_diag_req_v2 question = {.sdiag_family = AF_INET,
                                         .sdiag_protocol = IPPROTO_TCP,
                                         .idiag_ext = 1 << (INET_DIAG_INFO - 1),
                                         .idiag_states =
                                             ~(1U << TCP_STATE_LISTEN | 1U << TCP_STATE_TIME_WAIT)};
-    sockets->traffic = (struct socket_traffic){0};
     bool any = g_hash_table_size(sockets->held) > 0;
     bool answered = !any || ask_kernel(sockets, &question, sizeof question, true, on_tcp);
     question.sdiag_family = AF_INET6;
-    if (any)
-        ask_kernel(sockets, &question, sizeof question, true, on_tcp);
-    sockets->traffic.retransmitting = g_hash_table_find(sockets->by_ends, may_heal, sockets) != NULL;
+    if (any && !ask_kernel(sockets, &question, sizeof question, true, on_tcp))
+        answered &= access("/proc/net/tcp6", F_OK) != 0;
+    *retransmitting = g_hash_table_find(sockets->by_ends, may_heal, sockets) != NULL;
     g_array_set_size(sockets->within_host, 0);
-    *traffic = sockets->traffic;
     return answered;
+}
+
+int64_t sockets_take_bytes(struct sockets *sockets, uint32_t inode)
+{
+    struct held_socket *held = find(sockets, inode);
+    int64_t moved = held ? held->moved : 0;
+    if (held)
+        held->moved = 0;
+    return moved;
+}
+
+char *sockets_peer_address(const struct sockets *sockets, uint32_t inode)
+{
+    const struct held_socket *held = find(sockets, inode);
+    if (!held || !held->connected)
+        return NULL;
+    const uint32_t *address = held->ends[1].address;
+    bool is_ipv4 = !address[0] && !address[1] && address[2] == htonl(0xffff);
+    char text[INET6_ADDRSTRLEN];
+    inet_ntop(is_ipv4 ? AF_INET : AF_INET6, is_ipv4 ? address + 3 : address, text, sizeof text);
+    return g_strdup_printf("%s port %u", text, ntohs((uint16_t)held->ends[1].port));
 }
 
 bool sockets_is_tcp_to_outside(const struct sockets *sockets, uint32_t inode)

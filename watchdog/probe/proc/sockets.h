@@ -7,19 +7,20 @@
 
 struct sockets;
 
-struct socket_traffic {
-    int64_t bytes; /* since the last survey */
-    bool retransmitting;
-};
-
 struct sockets *sockets_new(void);
 void sockets_free(struct sockets *sockets);
 
-/* A survey: sockets_begin, sockets_add for each socket that the job holds, then sockets_survey. COUNTS is
- * false for a launcher's, whose traffic is not the job's progress. */
+/* A survey: sockets_begin, sockets_add for each socket that the job holds, then sockets_survey. That returns
+ * false if the kernel does not answer. */
 void sockets_begin(struct sockets *sockets);
-void sockets_add(struct sockets *sockets, uint32_t inode, bool counts);
-bool sockets_survey(struct sockets *sockets, struct socket_traffic *traffic);
+void sockets_add(struct sockets *sockets, uint32_t inode);
+bool sockets_survey(struct sockets *sockets, bool *retransmitting);
+
+/* What the socket has carried between the last two surveys. Of several holders, the first to ask gets it. */
+int64_t sockets_take_bytes(struct sockets *sockets, uint32_t inode);
+
+/* The other end of a TCP connection, in words, or NULL. The caller frees it. */
+char *sockets_peer_address(const struct sockets *sockets, uint32_t inode);
 
 /* As of the last survey. A socket that we cannot place may lead outside too. */
 bool sockets_may_lead_outside(struct sockets *sockets, uint32_t inode);

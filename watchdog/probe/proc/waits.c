@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "watchdog/probe/proc/procfile.h"
+#include "watchdog/probe/proc/timers.h"
 #include "watchdog/probe/trace/machine.h"
 
 #define MOST_DESCRIPTORS 1024
@@ -24,6 +24,7 @@ enum subject {
     ON_SELECT_SET,
     ON_EPOLL_SET,
     ON_ANOTHER_THREAD,
+    ON_CHILD,
 };
 
 static const struct {
@@ -32,7 +33,7 @@ static const struct {
 } calls[] = {
     {SYS_nanosleep, ON_TIMER},
     {SYS_clock_nanosleep, ON_TIMER},
-    {SYS_restart_syscall, ON_TIMER}, /* a timed sleep that one of our looks interrupted */
+    {SYS_restart_syscall, ON_TIMER}, /* a timed sleep that one of our stops interrupted */
     {SYS_flock, ON_FILE},
     {SYS_fcntl, ON_FILE},
     {SYS_fsync, ON_FILE},
@@ -74,12 +75,13 @@ static const struct {
     {SYS_connect, ON_DESCRIPTOR},
     {SYS_accept, ON_DESCRIPTOR},
     {SYS_accept4, ON_DESCRIPTOR},
+    {TIMERS_POLL, ON_POLL_SET},
     {SYS_ppoll, ON_POLL_SET},
     {SYS_pselect6, ON_SELECT_SET},
     {SYS_epoll_pwait, ON_EPOLL_SET},
     {SYS_futex, ON_ANOTHER_THREAD},
-    {SYS_wait4, ON_ANOTHER_THREAD},
-    {SYS_waitid, ON_ANOTHER_THREAD},
+    {SYS_wait4, ON_CHILD},
+    {SYS_waitid, ON_CHILD},
 #ifdef SYS_open /* the older calls, which aarch64 never had */
     {SYS_open, ON_OPEN},
     {SYS_stat, ON_FILE},
@@ -88,10 +90,9 @@ static const struct {
     {SYS_mkdir, ON_FILE},
     {SYS_unlink, ON_FILE},
     {SYS_rename, ON_FILE},
-    {SYS_poll, ON_POLL_SET},
     {SYS_select, ON_SELECT_SET},
     {SYS_epoll_wait, ON_EPOLL_SET},
-    {SYS_pause, ON_ANOTHER_THREAD},
+    {SYS_pause, ON_CHILD},
 #endif
 };
 
@@ -107,7 +108,7 @@ static enum subject subject_of(long number)
 bool waits_resume_after_stop(long syscall_number)
 {
     enum subject subject = subject_of(syscall_number);
-    return subject == ON_TIMER || subject == ON_ANOTHER_THREAD;
+    return subject == ON_TIMER || subject == ON_ANOTHER_THREAD || subject == ON_CHILD;
 }
 
 bool waits_repeat_after_stop(long syscall_number)
@@ -153,13 +154,6 @@ static enum wait wait_on_descriptor(int pid, int fd, struct sockets *sockets)
     return !S_ISFIFO(status.stx_mode) ? WAIT_OTHER : fd == STDIN_FILENO ? WAIT_INPUT : WAIT_PEER;
 }
 
-static size_t read_memory(int pid, uint64_t address, void *buffer, size_t size)
-{
-    ssize_t length = process_vm_readv(pid, &(struct iovec){buffer, size}, 1,
-                                      &(struct iovec){(void *)(uintptr_t)address, size}, 1, 0);
-    return (size_t)MAX(length, 0);
-}
-
 static void list_descriptors(int pid, const struct procfile_syscall *call, enum subject subject, GArray *fds)
 {
     const uint64_t *arguments = call->arguments;
@@ -167,14 +161,15 @@ static void list_descriptors(int pid, const struct procfile_syscall *call, enum 
         procfile_numbers(fds, "tfd:", "%d/fdinfo/%d", pid, (int)arguments[0]);
     } else if (subject == ON_POLL_SET) {
         struct pollfd set[MOST_DESCRIPTORS];
-        size_t size = read_memory(pid, arguments[0], set, MIN(arguments[1], MOST_DESCRIPTORS) * sizeof *set);
+        size_t size =
+            procfile_memory(pid, arguments[0], set, MIN(arguments[1], MOST_DESCRIPTORS) * sizeof *set);
         for (size_t i = 0; i < size / sizeof *set; i++)
             g_array_append_val(fds, set[i].fd);
     }
     for (size_t set = 1; subject == ON_SELECT_SET && set <= 2; set++) {
         unsigned char bits[MOST_DESCRIPTORS / 8] = {0};
         int count = (int)MIN(arguments[0], MOST_DESCRIPTORS);
-        read_memory(pid, arguments[set], bits, (size_t)(count + 7) / 8);
+        procfile_memory(pid, arguments[set], bits, (size_t)(count + 7) / 8);
         for (int fd = 0; fd < count; fd++)
             if (bits[fd / 8] >> fd % 8 & 1)
                 g_array_append_val(fds, fd);
@@ -218,51 +213,85 @@ static enum wait wait_by_channel(int pid, int tid, struct sockets *sockets, bool
     if (strstr(channel, "locks_") || strstr(channel, "setlk") || strstr(channel, "flock") ||
         strstr(channel, "request_wait_answer"))
         return WAIT_STORAGE;
-    if (!sockets_too || strstr(channel, "sleep") || strstr(channel, "futex") || strstr(channel, "do_wait"))
+    if (strstr(channel, "nanosleep"))
+        return WAIT_TIMER;
+    if (strstr(channel, "futex") || strstr(channel, "do_wait"))
+        return strstr(channel, "futex") ? WAIT_THREAD : WAIT_CHILD;
+    if (!sockets_too || strstr(channel, "sleep"))
         return WAIT_OTHER;
     struct holder holder = {sockets, strstr(channel, "unix_") != NULL};
     procfile_each_descriptor(pid, on_descriptor, &holder);
     return holder.has_outside_peer ? WAIT_PEER : WAIT_OTHER;
 }
 
-static enum wait classify(int pid, int tid, struct sockets *sockets)
+static enum wait wait_in_call(int pid, int tid, const struct procfile_syscall *call, struct sockets *sockets)
 {
-    struct procfile_syscall call;
-    enum procfile_activity activity = procfile_syscall(pid, tid, &call);
-    if (activity != PROCFILE_BLOCKED)
-        return activity == PROCFILE_RUNNING ? WAIT_OTHER : wait_by_channel(pid, tid, sockets, true);
-    enum subject subject = subject_of(call.number);
+    enum subject subject = subject_of(call->number);
     switch (subject) {
     case ON_TIMER:
-        /* A restarted call still has its arguments, and poll's second one is a small count. */
-        if (call.number == SYS_restart_syscall && call.arguments[1] - 1 < MOST_DESCRIPTORS &&
-            call.arguments[0] > MOST_DESCRIPTORS &&
-            wait_on_set(pid, &call, ON_POLL_SET, sockets) == WAIT_PEER)
-            return WAIT_PEER;
         return WAIT_TIMER;
     case ON_FILE:
         return WAIT_STORAGE;
     case ON_OPEN:
         return wait_by_channel(pid, tid, sockets, false) == WAIT_PEER ? WAIT_PEER : WAIT_STORAGE;
     case ON_DESCRIPTOR:
-        return wait_on_descriptor(pid, (int)call.arguments[0], sockets);
+        return wait_on_descriptor(pid, (int)call->arguments[0], sockets);
     case ON_POLL_SET:
     case ON_SELECT_SET:
     case ON_EPOLL_SET:
-        return wait_on_set(pid, &call, subject, sockets);
+        return wait_on_set(pid, call, subject, sockets);
+    case ON_ANOTHER_THREAD:
+        return WAIT_THREAD;
+    case ON_CHILD:
+        return WAIT_CHILD;
     default:
         return WAIT_OTHER;
     }
 }
 
-enum wait waits_classify(int pid, int tid, bool fed_by_launcher, struct sockets *sockets)
+enum procfile_activity waits_read_call(int pid, int tid, struct procfile_syscall *call)
 {
-    enum wait wait = classify(pid, tid, sockets);
+    enum procfile_activity activity = procfile_syscall(pid, tid, call);
+    if (activity != PROCFILE_BLOCKED || call->number != SYS_restart_syscall)
+        return activity;
+    /* A stop hides which call it is. But the arguments stay, and so does the kernel function. */
+    char channel[128] = "";
+    procfile_read(channel, sizeof channel, "%d/task/%d/wchan", pid, tid);
+    bool takes_clock = call->arguments[0] < MOST_DESCRIPTORS && call->arguments[2] > G_MAXINT;
+    if (strstr(channel, "futex"))
+        call->number = SYS_futex;
+    else if (takes_clock)
+        call->number = SYS_clock_nanosleep;
+    else if (call->arguments[1] <= MOST_DESCRIPTORS && !strstr(channel, "nanosleep"))
+        call->number = TIMERS_POLL;
+    return activity;
+}
+
+void waits_list_descriptors(int pid, const struct procfile_syscall *call, GArray *fds)
+{
+    enum subject subject = subject_of(call->number);
+    int fd = (int)call->arguments[0];
+    if (subject == ON_DESCRIPTOR)
+        g_array_append_val(fds, fd);
+    else if (subject == ON_POLL_SET || subject == ON_SELECT_SET || subject == ON_EPOLL_SET)
+        list_descriptors(pid, call, subject, fds);
+}
+
+void waits_classify(int pid, struct thread_sample *thread, bool fed_by_launcher, struct sockets *sockets)
+{
+    struct procfile_syscall call;
+    enum procfile_activity activity = waits_read_call(pid, thread->tid, &call);
+    if (activity == PROCFILE_BLOCKED) {
+        thread->wait = wait_in_call(pid, thread->tid, &call, sockets);
+        thread->timer_us = timers_of_call(pid, &call);
+    } else if (activity == PROCFILE_UNREADABLE) {
+        thread->wait = wait_by_channel(pid, thread->tid, sockets, true);
+        thread->timer_us = thread->wait == WAIT_TIMER ? TIMER_UNKNOWN : 0;
+    }
     g_autofree char *input =
-        wait == WAIT_INPUT && !fed_by_launcher ? procfile_descriptor(pid, STDIN_FILENO) : NULL;
-    if (!input || !g_str_has_prefix(input, "pipe:"))
-        return wait;
+        thread->wait == WAIT_INPUT && !fed_by_launcher ? procfile_descriptor(pid, STDIN_FILENO) : NULL;
     /* The later stages of a pipeline wait for the job itself. */
-    g_autofree char *ours = procfile_descriptor(getpid(), STDIN_FILENO);
-    return g_strcmp0(input, ours) == 0 ? WAIT_INPUT : WAIT_OTHER;
+    g_autofree char *ours = input ? procfile_descriptor(getpid(), STDIN_FILENO) : NULL;
+    if (input && g_str_has_prefix(input, "pipe:") && g_strcmp0(input, ours) != 0)
+        thread->wait = WAIT_OTHER;
 }

@@ -1,11 +1,19 @@
 /* What a sleeping thread waits for, found without stopping it. */
 #pragma once
 
-#include "watchdog/evidence/sample.h"
+#include "watchdog/probe/proc/procfile.h"
 #include "watchdog/probe/proc/sockets.h"
 
-/* FED_BY_LAUNCHER: its standard input is a pipe into which a launcher copies ours. */
-enum wait waits_classify(int pid, int tid, bool fed_by_launcher, struct sockets *sockets);
+/* Fills in THREAD's wait and timer. FED_BY_LAUNCHER: its standard input is a pipe into which a launcher
+ * copies ours. */
+void waits_classify(int pid, struct thread_sample *thread, bool fed_by_launcher, struct sockets *sockets);
+
+/* As procfile_syscall, but a call that the kernel has restarted gets its own number back if that can be told.
+ */
+enum procfile_activity waits_read_call(int pid, int tid, struct procfile_syscall *call);
+
+/* Adds the descriptors that CALL waits for to FDS, of int. */
+void waits_list_descriptors(int pid, const struct procfile_syscall *call, GArray *fds);
 
 /* Whether a thread that sleeps in this system call sleeps on, none the wiser, after a stop. */
 bool waits_resume_after_stop(long syscall_number);

@@ -40,6 +40,7 @@ struct exchange {
     struct snapshot snapshot;
     struct stack_sample stack_sample;
     bool needs_more; /* of the stack, or of the registers */
+    bool links_mpi;  /* the program itself holds an MPI */
     size_t count;
     size_t own_frame;
     int idle_cores;

@@ -1,9 +1,6 @@
 #include "watchdog/probe/trace/stack_probe.h"
 
-#include <string.h>
-
 #include "src/base/duration.h"
-#include "src/base/text.h"
 #include "watchdog/probe/trace/call_breakpoints.h"
 
 /* MPI's own frames nearly always fit, and the copy is most of the time that a thread is held. */
@@ -78,8 +75,14 @@ struct stack_sample stack_probe_sample(struct stack_probe *stack_probe, int pid,
         unwind(stack_probe, pid, tid, QUESTION_PLACE, false, SAMPLE_TIMEOUT_US, &failure);
     if (answer ? answer->needs_more : failure == PLACE_UNKNOWN)
         answer = unwind(stack_probe, pid, tid, QUESTION_PLACE, true, SAMPLE_TIMEOUT_US, &failure);
-    call_breakpoints_discount(stack_probe->call_breakpoints, tid, tracer_stops(stack_probe->tracer) - stops);
-    return answer ? answer->stack_sample : (struct stack_sample){.place = failure};
+    stops = tracer_stops(stack_probe->tracer) - stops;
+    call_breakpoints_discount(stack_probe->call_breakpoints, tid, stops);
+    /* No mapping tells of an MPI that is linked statically. */
+    if (answer && answer->links_mpi && family_find(stack_probe->family, pid))
+        family_find(stack_probe->family, pid)->uses_mpi = true;
+    struct stack_sample stack = answer ? answer->stack_sample : (struct stack_sample){.place = failure};
+    stack.stopped = stops > 0;
+    return stack;
 }
 
 enum breakpoint_state stack_probe_keep_breakpoint(struct stack_probe *stack_probe, int pid, int tid,
@@ -110,56 +113,18 @@ void stack_probe_disarm(struct stack_probe *stack_probe)
     breakpoints_sweep(stack_probe->breakpoints);
 }
 
-static json_t *text_or_null(const char *text, size_t size)
-{
-    g_autofree char *printable = text_printable(text, (gssize)strnlen(text, size));
-    return *printable ? json_string(printable) : json_null();
-}
-
-static json_t *frame_to_json(const struct frame_description *frame)
-{
-    return json_pack("{so so so so sI}", "function", text_or_null(frame->function, sizeof frame->function),
-                     "file", text_or_null(frame->file, sizeof frame->file), "line",
-                     frame->line > 0 ? json_integer(frame->line) : json_null(), "module",
-                     text_or_null(frame->module, sizeof frame->module), "offset", (json_int_t)frame->offset);
-}
-
-static json_t *where_of(const json_t *frame)
-{
-    const char *function = json_get_text(frame, "function");
-    const char *file = json_get_text(frame, "file");
-    const char *module = json_get_text(frame, "module");
-    g_autofree char *base = g_path_get_basename(file ? file : module ? module : "?");
-    if (file)
-        return json_sprintf("%s (%s:%lld)", function ? function : "?", base,
-                            json_integer_value(json_object_get(frame, "line")));
-    if (function)
-        return json_sprintf("%s (%s)", function, base);
-    return json_sprintf("%s+0x%llx", base,
-                        (unsigned long long)json_integer_value(json_object_get(frame, "offset")));
-}
-
-void stack_probe_describe(struct stack_probe *stack_probe, int pid, int tid, json_t *rank,
-                          int64_t patience_us)
+const struct exchange *stack_probe_describe(struct stack_probe *stack_probe, int pid, int tid, bool in_mpi,
+                                            int64_t patience_us)
 {
     enum {
         TRIES = 4
     };
     enum place failure = PLACE_UNKNOWN;
     const struct exchange *answer = NULL;
-    bool in_mpi = json_is_string(json_object_get(rank, "call"));
     /* A rank that polls is sometimes caught between two calls. */
     for (int tries = 0; tries < TRIES && failure != PLACE_DENIED &&
                         !(answer && (!in_mpi || answer->stack_sample.place == PLACE_MPI));
          tries++)
         answer = unwind(stack_probe, pid, tid, QUESTION_DESCRIBE, true, patience_us, &failure);
-    if (!answer)
-        return;
-    json_t *stack = json_array();
-    for (size_t i = 0; i < MIN(answer->count, EXCHANGE_FRAMES); i++)
-        json_array_append_new(stack, frame_to_json(&answer->frames[i]));
-    const json_t *own = json_array_get(stack, answer->own_frame);
-    json_object_set_new(rank, "where", own ? where_of(own) : json_null());
-    json_object_set_new(rank, "own_frame", own ? json_integer((json_int_t)answer->own_frame) : json_null());
-    json_object_set_new(rank, "stack", stack);
+    return answer;
 }

@@ -1,7 +1,6 @@
-/* Takes the looks and keeps the breakpoints that the judge asks for. */
+/* Takes the stack samples and keeps the breakpoints that the evidence asks for. */
 #pragma once
 
-#include "src/record/json.h"
 #include "watchdog/probe/proc/family.h"
 #include "watchdog/probe/trace/breakpoints.h"
 #include "watchdog/probe/trace/unwinder.h"
@@ -21,6 +20,7 @@ enum breakpoint_state stack_probe_keep_breakpoint(struct stack_probe *stack_prob
 void stack_probe_end_round(struct stack_probe *stack_probe);
 void stack_probe_disarm(struct stack_probe *stack_probe);
 
-/* Sets "stack" and "where" of a report's RANK from the thread's stack, if that can be read in time. */
-void stack_probe_describe(struct stack_probe *stack_probe, int pid, int tid, json_t *rank,
-                          int64_t patience_us);
+/* The thread's frames, valid until the next question; NULL if they cannot be read in time. IN_MPI: it was
+ * last seen there. */
+const struct exchange *stack_probe_describe(struct stack_probe *stack_probe, int pid, int tid, bool in_mpi,
+                                            int64_t patience_us);

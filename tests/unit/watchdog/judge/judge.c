@@ -2,36 +2,55 @@
 
 #include "src/base/duration.h"
 #include "tests/unit/unit.h"
-#include "watchdog/judge/suspects.h"
 
 #define MINUTES(count) ((count)*60 * SECOND_US)
 #define NEVER (-1)
 
-/* A job with the default windows, judged once a second. */
+/* A job that is judged once a second. */
 struct trial {
     struct judge judge;
     struct summary summary;
     struct ruling ruling;
-    bool repeats;
+    reason_set now_and_then; /* these hold every 20 s */
     int notices[2 * NOTICE_RECOVERED];
 };
 
-static struct trial start(void)
+/* One letter a rank: Held, Polling, Init, Finalize, asleep. */
+static void set_ranks(struct trial *trial, const char *ranks)
 {
-    g_autoptr(Settings) settings = settings_new();
-    struct policy policy = judge_policy(settings);
-    return (struct trial){.judge = judge_start(&policy, MINUTES(1)), .summary.now_us = MINUTES(1)};
+    static const enum stance stances[] = {STANCE_HELD, STANCE_POLLING, STANCE_INIT, STANCE_FINALIZE,
+                                          STANCE_ASLEEP};
+    memset(trial->summary.stances, 0, sizeof trial->summary.stances);
+    for (const char *letter = ranks; *letter; letter++)
+        trial->summary.stances[stances[strchr("HPIFa", *letter) - "HPIFa"]]++;
+    trial->summary.finalized = strspn(ranks, "F") == strlen(ranks);
 }
 
-/* The whole seconds of quiet before a verdict, or NEVER within DURATION_US. */
+/* OPTIONS are such as "stall=3s nap=1h". */
+static struct trial start(const char *ranks, reason_set reasons, const char *options)
+{
+    g_autoptr(Settings) settings = settings_new();
+    g_auto(GStrv) words = g_strsplit_set(options, " =", 0);
+    for (char **word = words; word[0] && word[1]; word += 2)
+        for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+            if (strcmp(settings_name(setting), word[0]) == 0)
+                CU_ASSERT(settings_set(settings, setting, word[1], LAYER_FLAG, "test", NULL));
+    struct policy policy = policy_of_settings(settings);
+    struct trial trial = {.judge = judge_start(&policy, MINUTES(1)),
+                          .summary = {.now_us = MINUTES(1), .reasons = reasons}};
+    set_ranks(&trial, ranks);
+    return trial;
+}
+
+/* The whole seconds before a verdict, or NEVER within DURATION_US. */
 static int run(struct trial *trial, int64_t duration_us)
 {
     for (int second = 0; second * SECOND_US < duration_us; second++) {
         trial->summary.since_us = trial->summary.now_us;
         trial->summary.now_us += SECOND_US;
-        if (trial->repeats)
-            trial->summary.output.repeat_us = trial->summary.now_us;
-        trial->ruling = judge_update(&trial->judge, &trial->summary);
+        struct summary summary = trial->summary;
+        summary.reasons |= second % 20 == 0 ? trial->now_and_then : 0;
+        trial->ruling = judge_update(&trial->judge, &summary);
         for (unsigned notice = 1; notice < G_N_ELEMENTS(trial->notices); notice <<= 1)
             trial->notices[notice] += (trial->ruling.notices & notice) != 0;
         if (trial->ruling.verdict != VERDICT_NONE)
@@ -49,80 +68,191 @@ static void print_error(struct trial *trial, bool sure)
 
 static void work(struct trial *trial, int64_t duration_us)
 {
-    trial->summary.progress = PROGRESS_SHOWN;
+    trial->summary.reasons |= REASONS(COMPUTING);
     CU_ASSERT_EQUAL(run(trial, duration_us), NEVER);
-    trial->summary.progress = PROGRESS_NONE;
+    trial->summary.reasons &= ~REASONS(COMPUTING);
 }
 
-TEST(each_row_has_its_window)
-{
-    struct trial idle = start(), held = start(), failed = start(), excused = start(), gpu = start();
-    held.summary.all_held = gpu.summary.all_held = gpu.summary.may_wake = true;
-    print_error(&failed, true);
-    excused.summary.excuse = EXCUSE_STORAGE;
-    CU_ASSERT(run(&idle, MINUTES(600)) == 600 && idle.ruling.verdict == VERDICT_STALL);
-    CU_ASSERT(run(&held, MINUTES(600)) == 60 && held.ruling.verdict == VERDICT_DEADLOCK);
-    CU_ASSERT(run(&gpu, MINUTES(600)) == 600 && gpu.ruling.verdict == VERDICT_STALL);
-    CU_ASSERT(run(&failed, MINUTES(600)) == 60 && failed.ruling.verdict == VERDICT_STALL);
-    CU_ASSERT(run(&excused, MINUTES(600)) == 7200 && excused.notices[NOTICE_EXCUSED] == 1);
-    CU_ASSERT_EQUAL(idle.notices[NOTICE_HALFWAY], 1);
-}
+struct timing {
+    const char *ranks;
+    reason_set always;
+    reason_set now_and_then;
+    const char *options;
+    enum situation situation;
+    int seconds;
+    enum verdict verdict;
+};
 
-TEST(no_excuse_ends_before_slow)
+static void assert_timings(const struct timing *cases, size_t count)
 {
-    for (enum excuse excuse = EXCUSE_STORAGE; excuse < EXCUSE_COUNT; excuse++) {
-        struct trial trial = start();
-        trial.summary.excuse = excuse;
-        trial.summary.all_held = true;
-        CU_ASSERT_EQUAL(run(&trial, MINUTES(600)), 7200);
+    for (const struct timing *row = cases; row < cases + count; row++) {
+        struct trial trial = start(row->ranks, row->always, row->options);
+        trial.now_and_then = row->now_and_then;
+        if (row->situation == SITUATION_DONE)
+            trial.summary.output.done_us = trial.summary.now_us;
+        else if (row->situation != SITUATION_PLAIN)
+            print_error(&trial, row->situation == SITUATION_ERROR);
+        int seconds = run(&trial, MINUTES(800));
+        g_autofree char *actual =
+            g_strdup_printf("row %td: %s at %d", row - cases, verdict_name(trial.ruling.verdict), seconds);
+        g_autofree char *expected =
+            g_strdup_printf("row %td: %s at %d", row - cases, verdict_name(row->verdict), row->seconds);
+        ASSERT_TEXT(actual, expected);
     }
+}
+
+TEST(each_reason_gets_its_window)
+{
+    static const struct timing cases[] = {
+        {"HH", 0, 0, "", 0, 60, VERDICT_DEADLOCK},
+        {"HF", 0, 0, "", 0, 60, VERDICT_DEADLOCK},
+        {"Ha", 0, 0, "", 0, 600, VERDICT_STALL},
+        {"PF", 0, 0, "", 0, 600, VERDICT_STALL},
+        {"FF", 0, 0, "", 0, 7200, VERDICT_STALL},
+        {"II", 0, 0, "", 0, 7200, VERDICT_STALL},
+        {"Ia", 0, 0, "", 0, 600, VERDICT_STALL},
+        {"HH", REASONS(HELD_WITH_GPU), 0, "", 0, 600, VERDICT_DEADLOCK},
+        {"HH", REASONS(STORAGE), 0, "", 0, 7200, VERDICT_STALL},
+        {"HH", REASONS(RETRANSMITTING), 0, "", 0, 7200, VERDICT_STALL},
+        {"Ha", REASONS(PEER), 0, "", 0, 7200, VERDICT_STALL},
+        {"Ha", REASONS(NAP), 0, "", 0, 7200, VERDICT_STALL},
+        {"a", 0, REASONS(NAP), "", 0, 7200, VERDICT_STALL},
+        {"HH", 0, REASONS(SIDE_ACTIVITY), "", 0, 600, VERDICT_DEADLOCK},
+        {"Ha", 0, REASONS(SIDE_ACTIVITY), "", 0, 7200, VERDICT_STALL},
+        {"aa", 0, REASONS(SIDE_ACTIVITY), "", 0, NEVER, VERDICT_NONE},
+        {"HH", 0, REASONS(HEAVY_SIDE_ACTIVITY), "", 0, NEVER, VERDICT_NONE},
+        {"HH", 0, REASONS(REPEATED_LINES), "", 0, 60, VERDICT_DEADLOCK},
+        {"aa", 0, REASONS(REPEATED_LINES), "", 0, 7200, VERDICT_STALL},
+        {"aa", REASONS(UNWATCHED_CALLS), 0, "", 0, 7200, VERDICT_STALL},
+        {"Ha", REASONS(UNWATCHED_CALLS), 0, "", 0, 600, VERDICT_STALL},
+        {"Ha", REASONS(GPU), 0, "", 0, NEVER, VERDICT_NONE},
+        {"HH", REASONS(UNSEEN_SOCKETS), 0, "", 0, NEVER, VERDICT_NONE},
+    };
+    assert_timings(cases, G_N_ELEMENTS(cases));
+}
+
+TEST(an_error_or_a_last_line_shortens_the_wait)
+{
+    static const struct timing cases[] = {
+        {"Ha", 0, 0, "", SITUATION_ERROR, 60, VERDICT_STALL},
+        {"Ha", REASONS(NAP), 0, "", SITUATION_DOUBTFUL_ERROR, 60, VERDICT_STALL},
+        {"II", 0, 0, "", SITUATION_DOUBTFUL_ERROR, 60, VERDICT_STALL},
+        {"Ha", REASONS(STORAGE), 0, "", SITUATION_DOUBTFUL_ERROR, 7200, VERDICT_STALL},
+        {"Ha", REASONS(STORAGE), 0, "", SITUATION_ERROR, 60, VERDICT_STALL},
+        {"Ha", REASONS(STORAGE), 0, "after-error=off", SITUATION_ERROR, 7200, VERDICT_STALL},
+        {"Ha", 0, REASONS(SIDE_ACTIVITY), "", SITUATION_ERROR, 600, VERDICT_STALL},
+        {"aa", 0, REASONS(SIDE_ACTIVITY), "", SITUATION_ERROR, NEVER, VERDICT_NONE},
+        {"Ha", REASONS(GPU), 0, "", SITUATION_ERROR, 60, VERDICT_STALL},
+        {"HH", REASONS(UNSEEN_BREAKPOINT), 0, "", SITUATION_DOUBTFUL_ERROR, NEVER, VERDICT_NONE},
+        {"HH", REASONS(UNSEEN_BREAKPOINT), 0, "", SITUATION_ERROR, 60, VERDICT_DEADLOCK},
+        {"HH", REASONS(UNSEEN_PTRACE), 0, "", SITUATION_ERROR, NEVER, VERDICT_NONE},
+        {"HH", 0, 0, "after-error=5m", SITUATION_ERROR, 60, VERDICT_DEADLOCK},
+        {"HH", 0, 0, "deadlock=5m", SITUATION_ERROR, 60, VERDICT_DEADLOCK},
+        {"FF", 0, 0, "", SITUATION_DONE, 60, VERDICT_COMPLETED},
+        {"FF", REASONS(STORAGE), 0, "", SITUATION_DONE, 7200, VERDICT_STALL},
+    };
+    assert_timings(cases, G_N_ELEMENTS(cases));
+}
+
+TEST(windows_may_be_set_in_any_order_of_length)
+{
+    static const struct timing cases[] = {
+        {"a", REASONS(NAP), 0, "stall=3s", 0, 3, VERDICT_STALL},
+        {"a", REASONS(NAP), 0, "stall=3h", 0, 3 * 3600, VERDICT_STALL},
+        {"a", REASONS(NAP), 0, "stall=off", 0, NEVER, VERDICT_NONE},
+        {"a", REASONS(NAP), 0, "slow=1h", 0, 3600, VERDICT_STALL},
+        {"a", REASONS(NAP), 0, "nap=2m", 0, 120, VERDICT_STALL},
+        {"a", 0, 0, "nap=2m", 0, 600, VERDICT_STALL},
+        {"a", REASONS(NAP), 0, "nap=12h", 0, 12 * 3600, VERDICT_STALL},
+        {"a", REASONS(PEER), 0, "nap=12h", 0, 7200, VERDICT_STALL},
+        {"a", REASONS(PEER), REASONS(NAP), "nap=12h", 0, 12 * 3600, VERDICT_STALL},
+        {"a", REASONS(NAP), REASONS(PEER), "nap=1h", 0, 7200, VERDICT_STALL},
+        {"HH", 0, 0, "stall=3s", 0, 3, VERDICT_DEADLOCK},
+        {"HH", 0, 0, "deadlock=5m", 0, 300, VERDICT_DEADLOCK},
+        {"HH", 0, 0, "deadlock=off", 0, 600, VERDICT_DEADLOCK},
+        {"aa", REASONS(COMPUTING), 0, "silence=3m", 0, 179, VERDICT_SILENCE},
+        {"aa", REASONS(COMPUTING), 0, "time=3m", 0, 179, VERDICT_TIME_LIMIT},
+    };
+    assert_timings(cases, G_N_ELEMENTS(cases));
 }
 
 TEST(a_wait_that_ends_leaves_a_whole_window)
 {
-    struct trial trial = start();
-    trial.summary.excuse = EXCUSE_RETRANSMITTING;
-    trial.summary.all_held = true;
+    struct trial trial = start("HH", REASONS(RETRANSMITTING), "");
     CU_ASSERT_EQUAL(run(&trial, MINUTES(30)), NEVER);
-    trial.summary.excuse = EXCUSE_NONE;
+    trial.summary.reasons = 0;
     CU_ASSERT_EQUAL(run(&trial, MINUTES(30)), 60);
 }
 
-TEST(a_stall_waits_until_every_call_has_been_watched)
+TEST(a_job_that_is_spared_while_its_main_line_stands_is_warned_of_once)
 {
-    struct trial watched = start(), alone = start(), endless = start();
-    watched.summary.may_message = alone.summary.may_message = endless.summary.may_message = true;
-    watched.summary.two_are_free = endless.summary.two_are_free = true;
-    CU_ASSERT_EQUAL(run(&watched, MINUTES(30)), NEVER);
-    CU_ASSERT(watched.notices[NOTICE_HALFWAY] == 1 && watched.notices[NOTICE_DEFERRED] == 1);
-    watched.summary.may_message = false;
-    CU_ASSERT(run(&watched, MINUTES(30)) == 0 && watched.ruling.verdict == VERDICT_STALL);
-    CU_ASSERT(run(&alone, MINUTES(600)) == 600 && alone.notices[NOTICE_DEFERRED] == 0);
-    CU_ASSERT_EQUAL(run(&endless, MINUTES(600)), 7200);
+    static const struct {
+        const char *ranks;
+        reason_set now_and_then;
+        enum reason reason;
+        int warnings;
+    } cases[] = {{"Ha", REASONS(STORAGE), REASON_STORAGE, 1},
+                 {"Ha", REASONS(NAP), REASON_NAP, 1},
+                 {"Ha", REASONS(SIDE_ACTIVITY), REASON_SIDE_ACTIVITY, 1},
+                 {"aa", REASONS(SIDE_ACTIVITY), REASON_SIDE_WORK, 1},
+                 {"HH", REASONS(HEAVY_SIDE_ACTIVITY), REASON_HEAVY_SIDE_ACTIVITY, 1},
+                 {"Ha", REASONS(WRITE), REASON_WRITE, 0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct trial trial = start(cases[i].ranks, 0, "");
+        trial.now_and_then = cases[i].now_and_then;
+        CU_ASSERT_EQUAL(run(&trial, MINUTES(50) + SECOND_US), NEVER);
+        CU_ASSERT_EQUAL(trial.ruling.reason, cases[i].reason);
+        CU_ASSERT_EQUAL(trial.notices[NOTICE_SPARED], cases[i].warnings);
+        CU_ASSERT_EQUAL(trial.notices[NOTICE_HALFWAY] + trial.notices[NOTICE_RECOVERED], 0);
+    }
+}
+
+TEST(beside_a_monitor_the_warning_tells_the_true_time_left)
+{
+    struct trial trial = start("HH", 0, "");
+    trial.now_and_then = REASONS(SIDE_ACTIVITY);
+    CU_ASSERT_EQUAL(run(&trial, 310 * SECOND_US), NEVER);
+    CU_ASSERT(trial.notices[NOTICE_HALFWAY] == 1 && trial.ruling.due_in_us == 291 * SECOND_US);
 }
 
 TEST(the_crash_of_a_launcher_that_we_ended_is_no_error_of_the_next_step)
 {
-    struct trial trial = start();
+    struct trial trial = start("a", 0, "");
     judge_start_over(&trial.judge, trial.summary.now_us);
     CU_ASSERT_EQUAL(run(&trial, SECOND_US), NEVER);
     print_error(&trial, true);
     CU_ASSERT_EQUAL(run(&trial, MINUTES(60)), 599);
 }
 
+TEST(an_error_belongs_to_its_launch)
+{
+    struct trial trial = start("a", REASONS(NAP), "");
+    print_error(&trial, true);
+    trial.summary.launch_ended = true;
+    run(&trial, SECOND_US);
+    trial.summary.launch_ended = false;
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(30)), NEVER);
+    CU_ASSERT(trial.ruling.cleared_us < trial.summary.output.error_us);
+    trial.summary.new_ranks = true;
+    run(&trial, SECOND_US);
+    trial.summary.new_ranks = false;
+    CU_ASSERT(trial.ruling.cleared_us >= trial.summary.output.error_us);
+    print_error(&trial, true);
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(30)), 60);
+}
+
 TEST(an_error_never_kills_a_job_that_works)
 {
-    struct trial trial = start();
-    trial.summary.progress = PROGRESS_SHOWN;
+    struct trial trial = start("aa", REASONS(COMPUTING), "");
     for (int i = 0; i < 1000; i++) {
         print_error(&trial, true);
         CU_ASSERT_EQUAL(run(&trial, SECOND_US), NEVER);
     }
 }
 
-TEST(later_progress_clears_an_error_but_a_last_gasp_does_not)
+TEST(later_work_clears_an_error_but_a_last_gasp_does_not)
 {
-    struct trial gasp = start(), recovered = start();
+    struct trial gasp = start("a", 0, ""), recovered = gasp;
     print_error(&gasp, true);
     print_error(&recovered, true);
     work(&gasp, 2 * SECOND_US);
@@ -133,7 +263,7 @@ TEST(later_progress_clears_an_error_but_a_last_gasp_does_not)
 
 TEST(an_error_late_in_a_wait_gets_its_own_window_but_never_a_longer_one)
 {
-    struct trial early = start(), late = start();
+    struct trial early = start("a", 0, ""), late = early;
     run(&early, MINUTES(5));
     run(&late, MINUTES(9) + 30 * SECOND_US);
     print_error(&early, true);
@@ -142,67 +272,21 @@ TEST(an_error_late_in_a_wait_gets_its_own_window_but_never_a_longer_one)
     CU_ASSERT_EQUAL(run(&late, MINUTES(60)), 30);
 }
 
-TEST(a_line_that_healthy_jobs_print_explains_a_slow_start_but_not_a_wait_for_storage)
-{
-    struct trial starting = start(), locked = start(), aborted = start();
-    starting.summary.excuse = EXCUSE_INIT;
-    locked.summary.excuse = aborted.summary.excuse = EXCUSE_STORAGE;
-    print_error(&starting, false);
-    print_error(&locked, false);
-    print_error(&aborted, true);
-    CU_ASSERT_EQUAL(run(&starting, MINUTES(600)), 60);
-    CU_ASSERT_EQUAL(run(&locked, MINUTES(600)), 7200);
-    CU_ASSERT_EQUAL(run(&aborted, MINUTES(600)), 60);
-}
-
 TEST(missing_evidence_warns_once_and_never_kills)
 {
-    for (enum unseen unseen = UNSEEN_BREAKPOINT; unseen < UNSEEN_COUNT; unseen++) {
-        struct trial trial = start();
-        trial.summary.unseen = unseen;
-        trial.summary.all_held = true;
-        print_error(&trial, false);
+    for (enum reason reason = 0; reason < REASON_COUNT; reason++) {
+        if (!(REASON_BIT(reason) & REASONS_BLIND))
+            continue;
+        struct trial trial = start("HH", REASON_BIT(reason), "");
         CU_ASSERT_EQUAL(run(&trial, MINUTES(600)), NEVER);
-        CU_ASSERT_EQUAL(trial.notices[NOTICE_UNSEEN], 1);
-        print_error(&trial, true);
-        CU_ASSERT_EQUAL(run(&trial, MINUTES(600)), unseen == UNSEEN_BREAKPOINT ? 60 : NEVER);
+        CU_ASSERT(trial.notices[NOTICE_UNSEEN] == 1 && trial.notices[NOTICE_SPARED] == 0);
+        CU_ASSERT_EQUAL(trial.ruling.unseen, reason);
     }
-}
-
-TEST(repeated_lines_hold_off_a_stall_but_not_a_deadlock)
-{
-    struct trial dots = start(), chatty = start(), chatty_on_gpu = start();
-    dots.repeats = chatty.repeats = chatty.summary.all_held = true;
-    chatty_on_gpu = chatty;
-    chatty_on_gpu.summary.may_wake = true;
-    CU_ASSERT_EQUAL(run(&dots, MINUTES(600)), NEVER);
-    CU_ASSERT_EQUAL(run(&chatty, MINUTES(600)), 60);
-    CU_ASSERT_EQUAL(run(&chatty_on_gpu, MINUTES(600)), NEVER);
-}
-
-TEST(a_rank_on_its_gpu_works_unless_an_error_stands)
-{
-    struct trial trial = start();
-    trial.summary.progress = PROGRESS_GPU;
-    CU_ASSERT_EQUAL(run(&trial, MINUTES(600)), NEVER);
-    CU_ASSERT_EQUAL(trial.notices[NOTICE_SILENT], 1);
-    print_error(&trial, true);
-    CU_ASSERT_EQUAL(run(&trial, MINUTES(600)), 60);
-}
-
-TEST(the_two_limits_hold_whatever_the_ranks_do)
-{
-    struct trial silent = start(), slow = start();
-    silent.summary.progress = slow.summary.progress = PROGRESS_SHOWN;
-    silent.judge.policy.silence_us = slow.judge.policy.time_us = MINUTES(3);
-    slow.repeats = true;
-    CU_ASSERT(run(&silent, MINUTES(60)) == 179 && silent.ruling.verdict == VERDICT_SILENCE);
-    CU_ASSERT(run(&slow, MINUTES(60)) == 179 && slow.ruling.verdict == VERDICT_TIME_LIMIT);
 }
 
 TEST(suspended_and_snoozed_time_does_not_count)
 {
-    struct trial trial = start();
+    struct trial trial = start("a", 0, "");
     run(&trial, MINUTES(9));
     trial.summary.now_us += MINUTES(600);
     judge_skip(&trial.judge, MINUTES(600));
@@ -211,67 +295,36 @@ TEST(suspended_and_snoozed_time_does_not_count)
     CU_ASSERT_EQUAL(run(&trial, MINUTES(60)), 1799);
 }
 
-TEST(a_hang_after_the_last_line_is_completed_unless_the_job_went_on)
+TEST(a_last_line_no_longer_counts_once_the_main_line_prints_on)
 {
-    struct trial finished = start();
-    finished.summary.output.done_us = finished.summary.now_us;
-    finished.summary.excuse = EXCUSE_FINALIZE;
-    struct trial went_on = finished;
-    CU_ASSERT(run(&finished, MINUTES(600)) == 60 && finished.ruling.verdict == VERDICT_COMPLETED);
-    work(&went_on, 10 * SECOND_US);
-    went_on.summary.output.novel_us = went_on.summary.now_us;
-    CU_ASSERT(run(&went_on, MINUTES(600)) == 7200 && went_on.ruling.verdict == VERDICT_STALL);
-}
-
-/* One letter a rank: Barrier, Recv, asleep, dozing, stopped, gone. */
-static void assert_suspects(const char *ranks, const char *expected)
-{
-    static const enum stance stances[] = {STANCE_HELD,   STANCE_HELD,    STANCE_ASLEEP,
-                                          STANCE_DOZING, STANCE_STOPPED, STANCE_GONE};
-    static const char letters[] = "BRadsg";
-    g_autoptr(GArray) views = g_array_new(FALSE, FALSE, sizeof(struct rank_view));
-    for (const char *letter = ranks; *letter; letter++) {
-        struct rank_view view = {.stance = stances[strchr(letters, *letter) - letters], .call = {*letter}};
-        g_array_append_val(views, view);
-    }
-    struct summary summary = {.ranks = views};
-    suspects_mark(&summary);
-    g_autofree char *marks = g_strdup(ranks);
-    for (unsigned i = 0; i < views->len; i++)
-        marks[i] = summary_rank(&summary, i)->suspect ? '^' : '.';
-    ASSERT_TEXT(marks, expected);
-}
-
-TEST(suspects_are_those_that_the_others_wait_for)
-{
-    assert_suspects("BRBB", ".^..");
-    assert_suspects("BRBR", "....");
-    assert_suspects("RR", "..");
-    assert_suspects("BRsB", "..^.");
-    assert_suspects("dda", "..^");
-    assert_suspects("aas", "..^");
-    assert_suspects("aaa", "...");
-    assert_suspects("gBB", "^..");
+    struct trial trial = start("FF", REASONS(OUTPUT), "");
+    trial.summary.output.done_us = trial.summary.now_us;
+    run(&trial, 10 * SECOND_US);
+    trial.summary.output.novel_us = trial.summary.now_us;
+    run(&trial, SECOND_US);
+    trial.summary.reasons = 0;
+    CU_ASSERT(run(&trial, MINUTES(600)) == 7200 && trial.ruling.verdict == VERDICT_STALL);
 }
 
 TEST(the_longest_spell_is_kept_for_each_window)
 {
-    struct trial trial = start();
-    trial.summary.all_held = true;
+    struct trial trial = start("HH", 0, "");
     CU_ASSERT_EQUAL(run(&trial, 41 * SECOND_US), NEVER);
-    trial.summary.all_held = false;
+    set_ranks(&trial, "aa");
     work(&trial, MINUTES(1));
     CU_ASSERT_EQUAL(run(&trial, 301 * SECOND_US), NEVER);
     work(&trial, MINUTES(1));
-    trial.summary.excuse = EXCUSE_STORAGE;
+    trial.summary.reasons = REASONS(STORAGE);
     CU_ASSERT_EQUAL(run(&trial, 901 * SECOND_US), NEVER);
-    trial.summary.excuse = EXCUSE_NONE;
+    trial.summary.reasons = 0;
     work(&trial, MINUTES(1));
     print_error(&trial, true);
     CU_ASSERT_EQUAL(run(&trial, 21 * SECOND_US), NEVER);
-    CU_ASSERT_EQUAL(trial.judge.longest.deadlock_us, 40 * SECOND_US);
-    CU_ASSERT_EQUAL(trial.judge.longest.stall_us, 300 * SECOND_US);
-    CU_ASSERT_EQUAL(trial.judge.longest.slow_us, 900 * SECOND_US);
-    CU_ASSERT_EQUAL(trial.judge.longest.after_error_us, 20 * SECOND_US);
-    CU_ASSERT_EQUAL(trial.judge.longest.silence_us, 1444 * SECOND_US);
+    const struct statistics *statistics = &trial.judge.statistics;
+    CU_ASSERT_EQUAL(statistics->longest_us[WINDOW_DEADLOCK], 40 * SECOND_US);
+    CU_ASSERT_EQUAL(statistics->longest_us[WINDOW_STALL], 300 * SECOND_US);
+    CU_ASSERT_EQUAL(statistics->longest_us[WINDOW_SLOW], 900 * SECOND_US);
+    CU_ASSERT_EQUAL(statistics->longest_us[WINDOW_AFTER_ERROR], 20 * SECOND_US);
+    CU_ASSERT_EQUAL(statistics->longest_silence_us, 1444 * SECOND_US);
+    CU_ASSERT_EQUAL(statistics->strongest_us[REASON_COMPUTING], MINUTES(3));
 }

@@ -2,6 +2,7 @@
 
 #include "src/base/duration.h"
 #include "tests/unit/unit.h"
+#include "watchdog/judge/reasons.h"
 #include "watchdog/nodes/frames.h"
 #include "watchdog/nodes/starters.h"
 
@@ -22,14 +23,14 @@ TEST(a_job_is_all_held_only_while_every_node_says_so)
 {
     struct roster roster = roster_start(3 * SECOND_US);
     struct node *node = roster_add(&roster, "n2", NULL);
-    CU_ASSERT_EQUAL(merge(&roster, 1)->elsewhere, UNSEEN_RANKS);
+    CU_ASSERT_EQUAL(merge(&roster, 1)->reasons, REASONS(UNSEEN_RANKS));
     hear(&roster, node, two_held, 2);
-    CU_ASSERT(merge(&roster, 2)->all_held && roster.whole.elsewhere == UNSEEN_NOTHING);
-    CU_ASSERT(merge(&roster, 6)->elsewhere == UNSEEN_NODE && !roster.whole.node_unreachable);
+    CU_ASSERT_EQUAL(reasons_derive(merge(&roster, 2)), REASONS(HELD));
+    CU_ASSERT(merge(&roster, 6)->reasons == REASONS(UNSEEN_NODE) && !roster.whole.node_unreachable);
     node->unreachable = true;
     CU_ASSERT(merge(&roster, 7)->node_unreachable);
     hear(&roster, node, two_held, 8);
-    CU_ASSERT(merge(&roster, 8)->elsewhere == UNSEEN_NOTHING && !roster.whole.node_unreachable);
+    CU_ASSERT(merge(&roster, 8)->reasons == 0 && !roster.whole.node_unreachable);
     roster_clear(&roster);
 }
 
@@ -38,11 +39,24 @@ TEST(a_nodes_progress_is_never_lost_between_merges_nor_shown_twice)
     struct roster roster = roster_start(3 * SECOND_US);
     struct node *node = roster_add(&roster, "n2", NULL);
     struct digest working = two_held;
-    working.progress = PROGRESS_SHOWN;
+    working.reasons = REASONS(READ);
+    working.main_sign = (struct sign){REASON_READ, ACTOR_THREAD, 3, 77, "loader", 9000};
     hear(&roster, node, working, 1);
     hear(&roster, node, two_held, 1);
-    CU_ASSERT_EQUAL(merge(&roster, 1)->progress, PROGRESS_SHOWN);
-    CU_ASSERT_EQUAL(merge(&roster, 2)->progress, PROGRESS_PRESUMED);
+    CU_ASSERT_EQUAL(merge(&roster, 1)->reasons, REASONS(READ));
+    CU_ASSERT(roster.whole.main_sign.rank == 3 && roster.whole.main_sign.amount == 9000);
+    ASSERT_TEXT(roster.whole.main_sign.name, "loader");
+    CU_ASSERT_EQUAL(merge(&roster, 2)->reasons, REASONS(RECENT_WORK));
+    roster_clear(&roster);
+}
+
+TEST(side_activity_on_one_node_is_weighed_by_the_ranks_of_all)
+{
+    struct roster roster = roster_start(3 * SECOND_US);
+    struct digest logging = {
+        .reasons = REASONS(SIDE_ACTIVITY), .processes = 3, .accounted = 2, .stances[STANCE_ASLEEP] = 2};
+    hear(&roster, roster_add(&roster, "n2", NULL), logging, 1);
+    CU_ASSERT_EQUAL(reasons_derive(merge(&roster, 1)), REASONS(SIDE_ACTIVITY) | REASONS(IDLE));
     roster_clear(&roster);
 }
 
@@ -86,7 +100,7 @@ TEST(messages_survive_banners_and_any_cut_and_a_garbled_one_is_unknown)
             frames_feed(frames, lines->str + at, length);
         }
         CU_ASSERT_EQUAL(json_equal(inbox.last, sent), !garble);
-        CU_ASSERT_EQUAL(merge(&inbox.roster, 1)->elsewhere, garble ? UNSEEN_NODE : UNSEEN_NOTHING);
+        CU_ASSERT_EQUAL(merge(&inbox.roster, 1)->reasons, garble ? REASONS(UNSEEN_NODE) : 0);
     }
     json_decref(inbox.last);
     frames_free(frames);

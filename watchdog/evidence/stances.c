@@ -1,0 +1,103 @@
+#include "watchdog/evidence/stances.h"
+
+#include "watchdog/evidence/calls.h"
+#include "watchdog/evidence/ranks.h"
+#include "watchdog/evidence/thresholds.h"
+
+static enum stance stance_in_mpi(const struct thread_view *view)
+{
+    switch (calls_kind(view->stack.call)) {
+    case CALL_BLOCKING:
+        return STANCE_HELD;
+    case CALL_POLL:
+        return STANCE_POLLING;
+    case CALL_INIT:
+        return STANCE_INIT;
+    case CALL_FINALIZE:
+        return STANCE_FINALIZE;
+    default:
+        return STANCE_OTHER_CALL;
+    }
+}
+
+static enum stance stance_of_thread(const struct thread_sample *thread, const struct thread_usage *used,
+                                    const struct thread_view *view)
+{
+    if (thread->state == 'T' || thread->state == 't')
+        return STANCE_STOPPED;
+    if (!view)
+        return used->running ? STANCE_UNKNOWN : used->cpu > DOZING_SHARE ? STANCE_DOZING : STANCE_ASLEEP;
+    if (view->stack.place == PLACE_MPI)
+        return stance_in_mpi(view);
+    if (used->running && (view->stack.place == PLACE_OWN_CODE || view->stack.place == PLACE_CLOCK))
+        return STANCE_WORKING;
+    bool dozes = view->stack.place != PLACE_SERVICE && !view->oversleeps && (view->woke || thread->timer_us);
+    return dozes ? STANCE_DOZING : STANCE_ASLEEP;
+}
+
+/* Which of its threads' stances a rank takes: the one that says least for a deadlock. */
+static int precedence(enum stance stance)
+{
+    static const int order[STANCE_COUNT] = {
+        [STANCE_ASLEEP] = 1,   [STANCE_DOZING] = 2,   [STANCE_UNKNOWN] = 3, [STANCE_HELD] = 4,
+        [STANCE_FINALIZE] = 5, [STANCE_INIT] = 6,     [STANCE_POLLING] = 7, [STANCE_OTHER_CALL] = 8,
+        [STANCE_WORKING] = 9,  [STANCE_STOPPED] = 10,
+    };
+    return order[stance];
+}
+
+bool stances_waits_for_worker(const struct round *round, const struct stacks *stacks,
+                              const struct process_sample *process)
+{
+    const struct thread_sample *first = sample_thread(round->sample, process, 0);
+    const struct thread_view *view = stacks_view(stacks, first->tid);
+    if (view && (view->stack.place == PLACE_MPI || view->stack.place == PLACE_OPENMP))
+        return view->stack.place == PLACE_OPENMP;
+    return first->wait == WAIT_THREAD || first->state == 'Z';
+}
+
+static void assess_process(const struct round *round, const struct stacks *stacks,
+                           const struct process_sample *process, struct rank_view *rank)
+{
+    if (process->pid != rank->pid && rank->uses_mpi && !main_line_has(round->main_line, process))
+        return;
+    bool workers_count = stances_waits_for_worker(round, stacks, process);
+    for (unsigned i = 0; i < process->thread_count; i++) {
+        const struct thread_sample *thread = sample_thread(round->sample, process, i);
+        const struct thread_view *view = stacks_view(stacks, thread->tid);
+        enum stance stance = stance_of_thread(thread, usage_of_thread(round->usage, thread->tid), view);
+        /* A heartbeat that wakes beside a blocked main thread says nothing about the rank. */
+        bool counts = i == 0 || stance == STANCE_STOPPED || (workers_count && stance != STANCE_DOZING);
+        if (!counts || precedence(stance) <= precedence(rank->stance))
+            continue;
+        rank->stance = stance;
+        if (summary_in_mpi(stance) || process->pid == rank->pid) {
+            rank->pid = process->pid;
+            rank->tid = thread->tid;
+        }
+        g_strlcpy(rank->call, summary_in_mpi(stance) ? view->stack.call : "", sizeof rank->call);
+    }
+}
+
+void stances_assess(const struct round *round, const struct stacks *stacks)
+{
+    struct summary *summary = round->summary;
+    for (unsigned i = 0; i < summary->ranks->len; i++)
+        if (summary_rank(summary, i)->stance != STANCE_GONE)
+            summary_rank(summary, i)->stance = STANCE_ASLEEP;
+    summary->only_script = !main_line_has_launch(round->main_line);
+    for (unsigned i = 0; i < round->sample->processes->len; i++) {
+        const struct process_sample *process = sample_process(round->sample, i);
+        struct rank_view *rank = ranks_find(summary, process);
+        summary->only_script &= !process->uses_mpi && process->role != ROLE_LAUNCHER;
+        /* While the job works, its children are not worth a sample of its stack. */
+        if (rank && (process->pid == rank->pid || !rank->uses_mpi || !(summary->reasons & REASONS_MOVING)))
+            assess_process(round, stacks, process, rank);
+    }
+    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
+        summary->stances[stance] = 0;
+    for (unsigned i = 0; i < summary->ranks->len; i++)
+        summary->stances[summary_rank(summary, i)->stance] += !summary_rank(summary, i)->launch_ended;
+    summary->finalized = summary->stances[STANCE_FINALIZE] > 0 &&
+                         summary->stances[STANCE_FINALIZE] == summary_live_ranks(summary);
+}

@@ -1,0 +1,109 @@
+#include "watchdog/evidence/waiting.h"
+
+#include "watchdog/evidence/calls.h"
+#include "watchdog/evidence/ranks.h"
+#include "watchdog/evidence/stances.h"
+
+/* A thread with all that is known of it. */
+struct sleeper {
+    const struct process_sample *process;
+    const struct thread_sample *thread;
+    const struct thread_usage *used;
+    const struct thread_view *view; /* or NULL */
+    bool is_first;
+};
+
+static bool is_at(const struct sleeper *sleeper, enum place place)
+{
+    return sleeper->view && sleeper->view->stack.place == place;
+}
+
+/* MPI's own threads listen on sockets and timers all the time. */
+static bool is_service(const struct sleeper *sleeper)
+{
+    return sleeper->view ? is_at(sleeper, PLACE_SERVICE) : sleeper->process->uses_mpi && !sleeper->is_first;
+}
+
+static reason_set excuse_of(const struct sleeper *sleeper, const struct rank_view *rank)
+{
+    enum wait wait = sleeper->thread->wait;
+    if (wait == WAIT_STORAGE || sleeper->used->stays_uninterruptible)
+        return REASONS(STORAGE);
+    if (sleeper->process->role == ROLE_LAUNCHER || sleeper->process->role == ROLE_FILTER)
+        return 0;
+    if (sleeper->view && calls_kind(sleeper->view->stack.call) == CALL_JOIN)
+        return REASONS(PEER);
+    if (is_service(sleeper) || (rank && summary_in_mpi(rank->stance)))
+        return 0;
+    return wait == WAIT_PEER ? REASONS(PEER) : wait == WAIT_INPUT ? REASONS(INPUT) : 0;
+}
+
+static bool naps(const struct sleeper *sleeper, int64_t nap_us)
+{
+    bool in_call = is_at(sleeper, PLACE_MPI) && !sleeper->view->polls;
+    if (in_call || is_service(sleeper) || is_at(sleeper, PLACE_OPENMP) || sleeper->thread->state == 'T')
+        return false;
+    if (sleeper->thread->timer_us)
+        return sleeper->thread->timer_us <= nap_us;
+    return !sleeper->used->running && (sleeper->view ? sleeper->view->woke : sleeper->used->ran);
+}
+
+/* A heartbeat wakes again and again to no effect, but one long sleep may end in a message. */
+static bool may_release_rank(const struct sleeper *sleeper)
+{
+    if (is_at(sleeper, PLACE_MPI))
+        return !sleeper->is_first && calls_kind(sleeper->view->stack.call) != CALL_BLOCKING;
+    return sleeper->thread->timer_us && sleeper->view && !is_service(sleeper) && sleeper->view->oversleeps &&
+           sleeper->process->uses_mpi;
+}
+
+/* A wait for a GPU may spin or block. But a helper that sleeps, or waits for a child, merely has it open. */
+static bool may_wait_for_gpu(const struct round *round, const struct sleeper *first,
+                             const struct rank_view *rank)
+{
+    enum wait wait = first->thread->wait;
+    bool is_idle = !first->used->ran && (wait == WAIT_TIMER || wait == WAIT_CHILD);
+    if (rank && (summary_in_mpi(rank->stance) || rank->stance == STANCE_STOPPED))
+        return false;
+    return !is_idle || main_line_is_rank(round->main_line, first->process);
+}
+
+static void assess_process(const struct round *round, const struct stacks *stacks,
+                           const struct process_sample *process)
+{
+    struct summary *summary = round->summary;
+    struct rank_view *rank = ranks_find(summary, process);
+    bool is_main = main_line_has(round->main_line, process);
+    bool workers_count =
+        stances_waits_for_worker(round, stacks, process) && !(rank && summary_in_mpi(rank->stance));
+    bool is_beside_launch = !is_main && !(rank && rank->launch) && process->role != ROLE_LAUNCHER;
+    for (unsigned i = 0; i < process->thread_count; i++) {
+        const struct thread_sample *thread = sample_thread(round->sample, process, i);
+        struct sleeper sleeper = {process, thread, usage_of_thread(round->usage, thread->tid),
+                                  stacks_view(stacks, thread->tid), i == 0};
+        reason_set excuse = excuse_of(&sleeper, rank);
+        *(is_beside_launch && process->role != ROLE_FILTER ? &summary->script_excuses : &summary->reasons) |=
+            excuse;
+        if (rank)
+            rank->excuses |= excuse;
+        if (is_main && (sleeper.is_first || workers_count) && naps(&sleeper, round->pace->nap_us))
+            summary->reasons |= REASONS(NAP);
+        if (is_main && may_release_rank(&sleeper))
+            summary->reasons |= REASONS(HELD_WITH_THREAD);
+        if (sleeper.view && sleeper.view->may_message)
+            summary->reasons |= REASONS(UNWATCHED_CALLS);
+        if (is_main && sleeper.is_first && process->has_gpu)
+            summary->reasons |=
+                REASONS(HELD_WITH_GPU) | (may_wait_for_gpu(round, &sleeper, rank) ? REASONS(GPU) : 0);
+    }
+}
+
+void waiting_assess(const struct round *round, const struct stacks *stacks)
+{
+    for (unsigned i = 0; i < round->sample->processes->len; i++)
+        assess_process(round, stacks, sample_process(round->sample, i));
+    if (round->sample->retransmitting)
+        round->summary->reasons |= REASONS(RETRANSMITTING);
+    if (round->sample->fabric_busy)
+        round->summary->reasons |= REASONS(HELD_WITH_FABRIC);
+}

@@ -1,0 +1,49 @@
+#include "watchdog/judge/reasons.h"
+
+#define ONLY_WHEN_HELD (REASONS(HELD_WITH_GPU) | REASONS(HELD_WITH_FABRIC) | REASONS(HELD_WITH_THREAD))
+
+bool reasons_all_held(const struct summary *whole)
+{
+    const int64_t *stances = whole->stances;
+    return stances[STANCE_HELD] > 0 &&
+           stances[STANCE_HELD] + stances[STANCE_FINALIZE] == summary_live_ranks(whole);
+}
+
+static bool some_rank_waits(const struct summary *whole)
+{
+    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
+        if (summary_in_mpi(stance) && whole->stances[stance] > 0)
+            return true;
+    return false;
+}
+
+static reason_set meaning_of_side_activity(const struct summary *whole)
+{
+    /* Ranks that were not examined, or are out of sight, may be waiting. */
+    bool all_known = !(whole->reasons & (REASONS_PRESUMED | REASONS_BLIND));
+    return reasons_all_held(whole)                ? REASONS(HELD_WITH_SIDE_ACTIVITY)
+           : all_known && !some_rank_waits(whole) ? REASONS(SIDE_WORK)
+                                                  : REASONS(SIDE_ACTIVITY);
+}
+
+reason_set reasons_derive(const struct summary *whole)
+{
+    const int64_t *stances = whole->stances;
+    int64_t live = summary_live_ranks(whole);
+    reason_set reasons = whole->reasons;
+    if (reasons & REASONS(SIDE_ACTIVITY))
+        reasons = (reasons & ~REASONS(SIDE_ACTIVITY)) | meaning_of_side_activity(whole);
+    /* A message needs two ranks, and one to a rank that is held would show there. */
+    int64_t free = live - stances[STANCE_HELD] - stances[STANCE_STOPPED] - stances[STANCE_INIT] -
+                   stances[STANCE_FINALIZE];
+    if (free < 2)
+        reasons &= ~REASONS(UNWATCHED_CALLS);
+    if (reasons_all_held(whole))
+        return (reasons & ~REASONS(REPEATED_LINES)) | REASONS(HELD);
+    reasons = (reasons & ~ONLY_WHEN_HELD) | whole->script_excuses;
+    if (live > 0 && stances[STANCE_INIT] == live && stances[STANCE_GONE] == 0)
+        reasons |= REASONS(INIT);
+    if (whole->finalized)
+        reasons |= REASONS(FINALIZE);
+    return reasons | REASONS(IDLE);
+}

@@ -1,0 +1,17 @@
+/* A described stack in the report, and which of its frames is the user's own line. */
+#pragma once
+
+#include "src/record/json.h"
+#include "watchdog/probe/trace/exchange.h"
+
+/* Sets "stack", "own_frame", "where", "library_call" and "path" of a rank's or a child's ENTRY. */
+void stack_json_add(json_t *entry, const struct exchange *answer);
+
+/* The same from a list of frames, of which OWN_FRAME is the first outside MPI and the C library. */
+void stack_json_set(json_t *entry, json_t *stack, size_t own_frame);
+
+/* Such as "main (solver.f90:41)". The caller frees it. */
+char *stack_json_frame_text(const json_t *frame);
+
+/* The number behind an entry's "path", or 0. */
+uint64_t stack_json_path(const json_t *entry);
