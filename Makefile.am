@@ -35,13 +35,15 @@ libbase_a_SOURCES = \
 	src/base/settings.c src/base/settings.h \
 	src/base/settings_file.c src/base/settings_file.h \
 	src/base/text.c src/base/text.h \
-	src/base/words.h
+	src/base/words.h \
+	src/base/worker.c src/base/worker.h
 
 librecord_a_SOURCES = \
 	src/record/heat.h \
 	src/record/json.c src/record/json.h \
 	src/record/record.c src/record/record.h \
 	src/record/rerun.c src/record/rerun.h \
+	src/record/result.c src/record/result.h \
 	src/record/verdict.c src/record/verdict.h
 
 SHARED_LIBS = librecord.a libbase.a $(JANSSON_LIBS) $(PCRE2_LIBS) $(GLIB_LIBS)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "src/base/error.h"
@@ -15,4 +16,23 @@ bool disk_sync(const char *path, GError **error)
     if (fd >= 0)
         close(fd);
     return synced;
+}
+
+bool disk_replace(const char *path, const char *text, bool durable, GError **error)
+{
+    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return error_from_errno(error, "cannot write %s", path);
+    bool written = dprintf(fd, "%s\n", text) >= 0 && (!durable || fdatasync(fd) == 0);
+    written &= close(fd) == 0;
+    if (!written || rename(draft, path) != 0) {
+        error_from_errno(error, "cannot write %s", path);
+        unlink(draft);
+        return false;
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (durable)
+        disk_sync(folder, NULL);
+    return true;
 }

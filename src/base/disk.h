@@ -5,3 +5,7 @@
 
 /* Makes a file or a folder safe against a power cut. */
 bool disk_sync(const char *path, GError **error);
+
+/* Replaces PATH by rename with TEXT and a newline, so that readers see all or nothing. DURABLE: it survives a
+ * power cut. */
+bool disk_replace(const char *path, const char *text, bool durable, GError **error);

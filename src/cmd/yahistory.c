@@ -1,5 +1,6 @@
 /* Says what past jobs teach. It changes no setting. */
 #include <stdio.h>
+#include <string.h>
 
 #include "src/base/duration.h"
 #include "src/base/error.h"
@@ -12,7 +13,7 @@
 
 static const char summary[] =
     "For each engine or label: how often jobs stalled, what that cost, on which nodes, and the\n"
-    "windows that its healthy runs suggest. It reads the queue, or files of yawatch --report.";
+    "windows that its healthy runs suggest. It reads the queue, or reports of yawatch.";
 
 struct survey {
     struct history *history;
@@ -31,19 +32,45 @@ static void add_if_chosen(const json_t *job, void *context)
         history_add(survey->history, job);
 }
 
+static int add_report(struct survey *survey, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) job = source_read_report(path, &error);
+    if (!job)
+        return cli_fail(error, EXIT_REFUSED);
+    json_object_set_new(job, "file", json_text(path));
+    add_if_chosen(job, survey);
+    return 0;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* PATH itself or, of a folder, its .json files. */
+static GPtrArray *reports_at(const char *path)
+{
+    GPtrArray *reports = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) folder = strcmp(path, "-") == 0 ? NULL : g_dir_open(path, 0, NULL);
+    if (!folder)
+        g_ptr_array_add(reports, g_strdup(path));
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (g_str_has_suffix(name, ".json"))
+            g_ptr_array_add(reports, g_build_filename(path, name, NULL));
+    g_ptr_array_sort(reports, compare_paths);
+    return reports;
+}
+
 /* One bad report among a thousand is named, and the rest still count. */
 static int add_reports(struct survey *survey, char **paths)
 {
     int status = 0;
     for (; *paths; paths++) {
-        g_autoptr(GError) error = NULL;
-        g_autoptr(json_t) job = source_read_report(*paths, &error);
-        if (!job) {
-            status = cli_fail(error, EXIT_REFUSED);
-            continue;
-        }
-        json_object_set_new(job, "file", json_text(*paths));
-        add_if_chosen(job, survey);
+        g_autoptr(GPtrArray) reports = reports_at(*paths);
+        for (unsigned i = 0; i < reports->len; i++)
+            if (add_report(survey, reports->pdata[i]) != 0)
+                status = EXIT_REFUSED;
     }
     return status;
 }
@@ -97,7 +124,7 @@ int main(int argc, char **argv)
         {0},
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(GOptionContext) parser = cli_new("yahistory", "[REPORT...]", summary);
+    g_autoptr(GOptionContext) parser = cli_new("yahistory", "[REPORT | FOLDER]...", summary);
     g_option_context_add_main_entries(parser, entries, NULL);
     int64_t age_us = 0;
     if (!g_option_context_parse(parser, &argc, &argv, &error) ||

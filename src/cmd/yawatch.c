@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -152,9 +154,30 @@ static int run(struct request *request, int argc, char **argv, GError **error)
     if (library && request->capture && !(session.capture = fopen(request->capture, "we")))
         error_from_errno(error, "--capture: cannot write %s", request->capture);
     int status = *error ? EXIT_OWN_ERROR : dispatch(request, &session, settings, error);
+    /* That thread may still use the settings. */
+    if (session.has_stuck_thread) {
+        if (*error)
+            text_complain("yawatch", "%s", (*error)->message);
+        _exit(status);
+    }
     if (session.capture)
         fclose(session.capture);
     return status;
+}
+
+/* By default each thread reserves as much as `ulimit -s`, which Fortran users set to gigabytes, and 64 MiB
+ * more for its own heap. */
+static void keep_threads_small(void)
+{
+    enum {
+        STACK_SIZE = 2 * 1024 * 1024
+    };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+    mallopt(M_ARENA_MAX, 1);
 }
 
 int main(int argc, char **argv)
@@ -163,6 +186,7 @@ int main(int argc, char **argv)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
+    keep_threads_small();
     struct request request = {0};
     g_autoptr(GError) error = NULL;
     int status = run(&request, argc, argv, &error);

@@ -65,9 +65,11 @@ static char *summarize(const json_t *result, enum verdict verdict, const char *r
     json_int_t status = json_integer_value(json_object_get(result, "exit_status"));
     const char *diagnosis = json_string_value(json_array_get(json_object_get(result, "diagnosis"), 0));
     bool from_the_queue = !json_object_get(result, "command");
-    if (verdict == VERDICT_COMPLETED || verdict == VERDICT_CANCELLED)
-        return describe_leftovers(result);
-    if (from_the_queue && diagnosis)
+    char *leftovers =
+        verdict == VERDICT_COMPLETED || verdict == VERDICT_CANCELLED ? describe_leftovers(result) : NULL;
+    if (leftovers || verdict == VERDICT_CANCELLED)
+        return leftovers;
+    if (from_the_queue && diagnosis && verdict != VERDICT_COMPLETED)
         return g_strdup(diagnosis);
     GString *note = g_string_new(NULL);
     const char *cause = json_get_text(result, "cause");
@@ -75,6 +77,9 @@ static char *summarize(const json_t *result, enum verdict verdict, const char *r
         g_string_append_printf(note, "exit status %" JSON_INTEGER_FORMAT, status);
     if (cause && verdict_cause_from_name(cause) != CAUSE_NONE)
         g_string_append_printf(note, "%scause: %s", note->len ? ", " : "", cause);
+    if (json_get_text(result, "output_error"))
+        g_string_append_printf(note, "%soutput could not be written: %s", note->len ? "; " : "",
+                               json_get_text(result, "output_error"));
     if (refusal)
         g_string_append_printf(note, "%snot rerun: %s", note->len ? "; " : "", refusal);
     return g_string_free(note, note->len == 0);
@@ -162,7 +167,8 @@ void lifecycle_conclude(struct store *store, struct job *job, const struct attem
         job->earlier_attempts++;
         rerun = (struct rerun){.wanted = true, .delay_us = pause_after_refusals(store, job)};
     } else if (verdict != VERDICT_COMPLETED && store_get_spec(store, job->submission, &spec)) {
-        g_autoptr(json_t) results = store_get_results(store, job->id, job->earlier_attempts);
+        g_autoptr(json_t) stored = store_get_results(store, job->id, job->earlier_attempts);
+        g_autoptr(GPtrArray) results = result_list_from_json(stored);
         rerun = rerun_decide(results, spec.retries);
     }
     if (job->cancelling && (rerun.wanted || verdict == VERDICT_LOST)) {

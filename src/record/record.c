@@ -3,23 +3,35 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/base/disk.h"
 #include "src/base/error.h"
 
 #define LOCK_FILE "lock"
 #define EVENTS_FILE "events"
 #define STATUS_FILE "status.json"
 #define CANCEL_FILE "cancel"
+#define MOST_WAITING_EVENTS 10000
 
 struct record {
     char *folder;
     int lock;
     int events;
+    struct worker *worker;       /* or NULL */
+    _Atomic(char *) next_status; /* that the worker has yet to write; a newer one takes its place */
+    atomic_bool checks_cancel;   /* a check is waiting for the worker */
+    atomic_bool cancelled;
+};
+
+struct event_line {
+    struct record *record;
+    char *text;
 };
 
 static int open_in(const char *folder, const char *name, int flags)
@@ -46,7 +58,7 @@ static bool claim(struct record *record, GError **error)
 struct record *record_create(const char *folder, json_t *start, GError **error)
 {
     struct record *record = g_new(struct record, 1);
-    *record = (struct record){g_strdup(folder), -1, -1};
+    *record = (struct record){.folder = g_strdup(folder), .lock = -1, .events = -1};
     g_mkdir_with_parents(folder, 0700);
     json_object_set_new(start, "format", json_integer(RECORD_FORMAT));
     if (claim(record, error) && record_append(record, "start", start, error))
@@ -65,11 +77,15 @@ void record_close(struct record *record)
     g_free(record);
 }
 
-bool record_append(struct record *record, const char *event, json_t *details, GError **error)
+static char *event_text(const char *event, json_t *details)
 {
     g_autoptr(json_t) entry = json_pack("{ss so}", "event", event, "time", json_seconds(g_get_real_time()));
     json_object_update(entry, details);
-    g_autofree char *text = json_dumps(entry, JSON_COMPACT | JSON_NUMBERS);
+    return json_dumps(entry, JSON_COMPACT | JSON_NUMBERS);
+}
+
+static bool append_line(const struct record *record, const char *text, GError **error)
+{
     off_t size = lseek(record->events, 0, SEEK_END);
     if (dprintf(record->events, "%s\n", text) >= 0)
         return true;
@@ -79,24 +95,87 @@ bool record_append(struct record *record, const char *event, json_t *details, GE
     return false;
 }
 
-bool record_publish(struct record *record, json_t *status, GError **error)
+static void append_later(void *data)
+{
+    g_autofree struct event_line *line = data;
+    append_line(line->record, line->text, NULL);
+    g_free(line->text);
+}
+
+bool record_append(struct record *record, const char *event, json_t *details, GError **error)
+{
+    g_autofree char *text = event_text(event, details);
+    if (!record->worker)
+        return append_line(record, text, error);
+    if (worker_backlog(record->worker) < MOST_WAITING_EVENTS) {
+        struct event_line *line = g_new(struct event_line, 1);
+        *line = (struct event_line){record, g_steal_pointer(&text)};
+        worker_push(record->worker, append_later, line);
+    }
+    return true;
+}
+
+static bool write_status(struct record *record, GError **error)
 {
     g_autofree char *path = g_build_filename(record->folder, STATUS_FILE, NULL);
+    g_autofree char *text = atomic_exchange(&record->next_status, NULL);
+    return !text || disk_replace(path, text, false, error);
+}
+
+static void write_status_later(void *record)
+{
+    write_status(record, NULL);
+}
+
+bool record_publish(struct record *record, json_t *status, GError **error)
+{
     json_object_set_new(status, "format", json_integer(RECORD_FORMAT));
-    return json_replace_file(path, status, JSON_COMPACT, false, error);
+    g_autofree char *unwritten =
+        atomic_exchange(&record->next_status, json_dumps(status, JSON_COMPACT | JSON_NUMBERS));
+    if (!record->worker)
+        return write_status(record, error);
+    if (!unwritten)
+        worker_push(record->worker, write_status_later, record);
+    return true;
 }
 
 bool record_finish(struct record *record, json_t *attempt, GError **error)
 {
     g_autoptr(json_t) details = json_pack("{sO}", "attempt", attempt);
-    return record_append(record, "end", details, error) &&
+    g_autofree char *text = event_text("end", details);
+    return append_line(record, text, error) &&
            (fdatasync(record->events) == 0 || error_from_errno(error, "cannot write in %s", record->folder));
 }
 
-bool record_cancel_requested(const struct record *record)
+static bool has_cancel_file(const struct record *record)
 {
     g_autofree char *path = g_build_filename(record->folder, CANCEL_FILE, NULL);
     return access(path, F_OK) == 0;
+}
+
+static void check_cancel_later(void *data)
+{
+    struct record *record = data;
+    record->checks_cancel = false;
+    if (has_cancel_file(record)) {
+        record->cancelled = true;
+        kill(getpid(), SIGCHLD);
+    }
+}
+
+bool record_cancel_requested(struct record *record)
+{
+    if (!record->worker)
+        return has_cancel_file(record);
+    if (!record->cancelled && !atomic_exchange(&record->checks_cancel, true))
+        worker_push(record->worker, check_cancel_later, record);
+    return record->cancelled;
+}
+
+void record_use_worker(struct record *record, struct worker *worker)
+{
+    record->cancelled = has_cancel_file(record);
+    record->worker = worker;
 }
 
 /* Returns false with errno set when the log cannot be read. A line torn by a crash is passed over. */

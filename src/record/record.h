@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "src/base/worker.h"
 #include "src/record/json.h"
 
 #define RECORD_FORMAT 1
@@ -17,6 +18,10 @@ struct record;
 struct record *record_create(const char *folder, json_t *start, GError **error);
 void record_close(struct record *record);
 
+/* From now on record_append, record_publish and record_cancel_requested leave their I/O to WORKER, and tell
+ * of no error. It must be idle for record_finish and record_close. */
+void record_use_worker(struct record *record, struct worker *worker);
+
 /* Appends DETAILS, with "event" and "time" added, to the event log. */
 bool record_append(struct record *record, const char *event, json_t *details, GError **error);
 
@@ -26,7 +31,8 @@ bool record_publish(struct record *record, json_t *status, GError **error);
 /* Logs the end, with the attempt as the report has it, safe against a power cut. */
 bool record_finish(struct record *record, json_t *attempt, GError **error);
 
-bool record_cancel_requested(const struct record *record);
+/* With a worker the answer may be an old one, and a SIGCHLD follows when it changes. */
+bool record_cancel_requested(struct record *record);
 
 /* The reader's side. It is valid only on the supervisor's own host. */
 

@@ -1,9 +1,7 @@
 /* The one rule for reruns, followed by yawatch --retries and by the queue. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "src/record/result.h"
 
 struct rerun {
     bool wanted;
@@ -11,5 +9,5 @@ struct rerun {
     const char *refusal; /* for people, when a reaped job gets no rerun though retries are left; or NULL */
 };
 
-/* ATTEMPTS is the report's list so far, the newest last. */
-struct rerun rerun_decide(const json_t *attempts, int64_t retries);
+/* RESULTS are the job's so far, the newest last. */
+struct rerun rerun_decide(const GPtrArray *results, int64_t retries);

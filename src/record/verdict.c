@@ -50,10 +50,15 @@ enum cause verdict_cause_from_name(const char *name)
     return index_of(name, cause_names, CAUSE_COUNT);
 }
 
+bool verdict_is_hang(enum verdict verdict)
+{
+    return verdict == VERDICT_STALL || verdict == VERDICT_DEADLOCK || verdict == VERDICT_SILENCE;
+}
+
 bool verdict_allows_rerun(enum verdict verdict, enum cause cause, bool finalized)
 {
     if (finalized || cause == CAUSE_APPLICATION || cause == CAUSE_SETUP)
         return false;
-    return verdict == VERDICT_STALL || verdict == VERDICT_DEADLOCK || verdict == VERDICT_SILENCE ||
-           verdict == VERDICT_LOST || (verdict == VERDICT_FAILED && cause == CAUSE_TRANSPORT);
+    return verdict_is_hang(verdict) || verdict == VERDICT_LOST ||
+           (verdict == VERDICT_FAILED && cause == CAUSE_TRANSPORT);
 }

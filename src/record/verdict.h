@@ -25,6 +25,7 @@ enum cause {
 };
 
 enum {
+    EXIT_OUTPUT_LOST = 1, /* as most programs give for a failed write */
     EXIT_REAPED_FOR_GOOD = 70,
     EXIT_REAPED = 75,
     EXIT_TIME_LIMIT = 124,
@@ -43,6 +44,9 @@ const char *verdict_cause_name(enum cause cause);
 /* VERDICT_NONE and CAUSE_COUNT for NULL or an unknown name. Letter case does not matter. */
 enum verdict verdict_from_name(const char *name);
 enum cause verdict_cause_from_name(const char *name);
+
+/* Whether it says that the job had stopped working: stall, deadlock or silence. */
+bool verdict_is_hang(enum verdict verdict);
 
 /* Whether running the job again may help. FINALIZED: all its ranks had reached MPI_Finalize. */
 bool verdict_allows_rerun(enum verdict verdict, enum cause cause, bool finalized);

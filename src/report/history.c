@@ -5,7 +5,7 @@
 #include "src/base/duration.h"
 #include "src/base/settings.h"
 #include "src/queue/protocol/wire.h"
-#include "src/record/verdict.h"
+#include "src/record/result.h"
 #include "src/report/source.h"
 
 #define HOUR_S 3600.0
@@ -19,7 +19,7 @@ static const struct {
     int least_minutes;
 } windows[] = {
     {SETTING_DEADLOCK, 1}, {SETTING_AFTER_ERROR, 1}, {SETTING_STALL, 2},
-    {SETTING_SLOW, 120},   {SETTING_SILENCE, 10},
+    {SETTING_SLOW, 120},   {SETTING_SILENCE, 10},    {SETTING_NAP, 10},
 };
 
 struct node_tally {
@@ -33,7 +33,8 @@ struct group {
     int64_t jobs;
     int64_t attempts;
     int64_t stalls;
-    int64_t healthy; /* those that measured their quiet spells */
+    int64_t healthy;    /* those that measured their quiet spells */
+    bool measured_naps; /* older releases did not */
     double stuck_core_s;
     double reaped_core_s;
     double longest_s[G_N_ELEMENTS(windows)];
@@ -116,52 +117,60 @@ static double bounded(double seconds)
     return CLAMP(seconds, 0, 1e9);
 }
 
-static void add_stall(struct group *group, const json_t *job, const json_t *attempt)
+static double seconds_stuck(const struct result *result)
 {
-    double ranks = (double)json_array_size(json_object_get(attempt, "ranks")) +
-                   bounded(wire_number(attempt, "ranks_left_out"));
-    double cores = MAX(MAX(ranks, bounded(wire_number(job, "cores"))), 1);
-    bool fell_silent = verdict_from_name(json_get_text(attempt, "verdict")) == VERDICT_SILENCE;
-    group->stalls++;
-    group->stuck_core_s +=
-        cores * bounded(fell_silent ? wire_number(json_object_get(attempt, "longest"), "silence")
-                                    : wire_number(attempt, "quiet"));
-    group->reaped_core_s += cores * bounded(wire_number(attempt, "ended") - wire_number(attempt, "started"));
+    const struct spared_verdict *standing = result_standing_hang(result);
+    if (standing)
+        return duration_seconds(
+            MAX(result->quiet_us, standing->quiet_us + result->ended_us - standing->time_us));
+    return result->verdict == VERDICT_SILENCE
+               ? wire_number(json_object_get(result->details, "longest"), "silence")
+               : duration_seconds(result->quiet_us);
 }
 
-static void add_healthy_run(struct group *group, const json_t *job, const json_t *attempt)
+static void add_stall(struct group *group, const json_t *job, const struct result *result)
 {
-    const json_t *longest = json_object_get(attempt, "longest");
+    double ranks = (double)json_array_size(json_object_get(result->details, "ranks")) +
+                   bounded(wire_number(result->details, "ranks_left_out"));
+    double cores = MAX(MAX(ranks, bounded(wire_number(job, "cores"))), 1);
+    group->stalls++;
+    group->stuck_core_s += cores * bounded(seconds_stuck(result));
+    group->reaped_core_s += cores * bounded(duration_seconds(result->ended_us - result->started_us));
+}
+
+static void add_healthy_run(struct group *group, const json_t *job, const struct result *result)
+{
+    const json_t *longest = json_object_get(result->details, "longest");
+    group->measured_naps |= json_object_get(longest, settings_name(SETTING_NAP)) != NULL;
     group->healthy += json_is_object(longest);
     for (size_t i = 0; i < G_N_ELEMENTS(windows); i++)
         group->longest_s[i] =
             MAX(group->longest_s[i], bounded(wire_number(longest, settings_name(windows[i].setting))));
     /* The verdict that ends a job after its --done line would have harmed nothing. */
-    const char *spared = json_get_text(json_array_get(json_object_get(attempt, "spared"), 0), "verdict");
-    if (spared && verdict_from_name(spared) != VERDICT_COMPLETED &&
-        group->spared_count++ < MOST_SPARED_LISTED)
+    enum verdict spared =
+        result->spared->len ? g_array_index(result->spared, struct spared_verdict, 0).verdict : VERDICT_NONE;
+    if (spared != VERDICT_NONE && spared != VERDICT_COMPLETED && group->spared_count++ < MOST_SPARED_LISTED)
         json_array_append_new(group->spared,
                               json_pack("{sO? sO? ss}", "id", json_object_get(job, "id"), "file",
-                                        json_object_get(job, "file"), "verdict", spared));
+                                        json_object_get(job, "file"), "verdict", verdict_name(spared)));
 }
 
 void history_add(struct history *history, const json_t *job)
 {
-    const json_t *attempts = json_object_get(job, "attempts");
-    if (json_array_size(attempts) == 0)
+    g_autoptr(GPtrArray) results = result_list_from_json(json_object_get(job, "attempts"));
+    if (results->len == 0)
         return;
     struct group *group = group_of(history, source_name(job));
     group->jobs++;
-    for (size_t i = 0; i < json_array_size(attempts); i++) {
-        const json_t *attempt = json_array_get(attempts, i);
-        enum verdict verdict = verdict_from_name(json_get_text(attempt, "verdict"));
-        bool stalled = verdict == VERDICT_STALL || verdict == VERDICT_DEADLOCK || verdict == VERDICT_SILENCE;
+    for (unsigned i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        bool stalled = verdict_is_hang(result->verdict) || result_standing_hang(result);
         group->attempts++;
-        tally_nodes(group, attempt, stalled);
+        tally_nodes(group, result->details, stalled);
         if (stalled)
-            add_stall(group, job, attempt);
-        else if (verdict == VERDICT_COMPLETED)
-            add_healthy_run(group, job, attempt);
+            add_stall(group, job, result);
+        else if (result->verdict == VERDICT_COMPLETED)
+            add_healthy_run(group, job, result);
     }
 }
 
@@ -194,7 +203,10 @@ static json_t *advise(const struct group *group, const struct settings *defaults
 {
     json_t *advice = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(windows); i++) {
-        int64_t default_us = defaults->values[windows[i].setting].number;
+        bool is_nap = windows[i].setting == SETTING_NAP;
+        if (is_nap && !group->measured_naps)
+            continue;
+        int64_t default_us = is_nap ? settings_nap(defaults) : defaults->values[windows[i].setting].number;
         int64_t minutes =
             MAX((int64_t)(MARGIN * group->longest_s[i] + 59.999) / 60, windows[i].least_minutes);
         int64_t window_us = minutes * 60 * SECOND_US;

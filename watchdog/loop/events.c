@@ -45,6 +45,7 @@ static void on_signal(struct events *events, const struct signalfd_siginfo *sign
     }
     if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT) {
         events->interrupted_by = number;
+        events->interrupted_us = g_get_real_time();
         events->interrupted_at_terminal = signal->ssi_code == SI_KERNEL;
     }
     events->suspend_requested = is_job_control(number) || (events->suspend_requested && number != SIGCONT);

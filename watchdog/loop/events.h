@@ -16,7 +16,8 @@ struct events {
     int64_t round_limit_us; /* past this time, no look waits for a thread to stop */
 
     /* What has happened. The reader clears what it has dealt with. */
-    int interrupted_by; /* the last signal that asks a program to end */
+    int interrupted_by;     /* the last signal that asks a program to end */
+    int64_t interrupted_us; /* when, in Unix time; the reader leaves it */
     bool interrupted_at_terminal;
     bool suspend_requested; /* by Ctrl-Z or the like, and not continued since */
     int stop_with;          /* the command has stopped so, and we should do the same */

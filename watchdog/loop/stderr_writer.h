@@ -4,11 +4,12 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "src/base/worker.h"
 #include "src/record/json.h"
 
 struct stderr_writer {
-    GThreadPool *writer;
-    bool mid_line; /* the job's last line has not ended, so ours needs a new one */
+    struct worker *worker; /* NULL until it is needed */
+    bool mid_line;         /* the job's last line has not ended, so ours needs a new one */
 };
 
 void stderr_writer_say(struct stderr_writer *stderr_writer, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -16,5 +17,5 @@ void stderr_writer_say(struct stderr_writer *stderr_writer, const char *format, 
 /* A heading, which gets our name, and the lines below it. */
 void stderr_writer_say_lines(struct stderr_writer *stderr_writer, const json_t *lines);
 
-/* Waits until all is written. */
-void stderr_writer_flush(struct stderr_writer *stderr_writer);
+/* Starts the thread now. */
+bool stderr_writer_start(struct stderr_writer *stderr_writer, GError **error);

@@ -7,6 +7,7 @@
 #include "src/base/error.h"
 #include "src/base/text.h"
 #include "watchdog/probe/output/scanner.h"
+#include "watchdog/probe/output/verdict_lines.h"
 
 #define SCAN_FORMAT 1
 #define BUFFER_SIZE (128 * 1024)
@@ -23,7 +24,8 @@ static bool check_start(const char *path, const char *bytes, size_t length, GErr
     return true;
 }
 
-static json_t *scan_file(const struct session *session, const char *path, GError **error)
+static json_t *scan_file(const struct session *session, const char *path, struct verdict_lines *ours,
+                         GError **error)
 {
     bool is_input = strcmp(path, "-") == 0;
     int fd = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
@@ -38,11 +40,14 @@ static json_t *scan_file(const struct session *session, const char *path, GError
     const int64_t at_once = 1;
     ssize_t length = read(fd, buffer, BUFFER_SIZE);
     for (bool is_text = check_start(path, buffer, (size_t)MAX(length, 0), error); is_text && length > 0;
-         length = read(fd, buffer, BUFFER_SIZE))
+         length = read(fd, buffer, BUFFER_SIZE)) {
         scanner_feed(source, buffer, (size_t)length, at_once);
+        verdict_lines_feed(ours, buffer, (size_t)length);
+    }
     if (length < 0)
         error_from_errno(error, "cannot read %s", path);
     scanner_rewind(source, at_once);
+    verdict_lines_finish(ours);
     for (char *warning; (warning = scanner_take_warning(scanner)); g_free(warning))
         text_complain("yawatch", "warning: %s", warning);
     json_t *findings = length == 0 ? scanner_findings(scanner, 0) : NULL;
@@ -54,26 +59,43 @@ static json_t *scan_file(const struct session *session, const char *path, GError
     return findings;
 }
 
-static void print_json(const char *path, json_t *findings)
+/* The error that yawatch named may be in another file than its verdict. */
+static const char *cause_of(const json_t *findings, const struct verdict_lines *ours)
+{
+    bool only_ours = findings_cause(findings) == CAUSE_NONE && ours->verdict != VERDICT_NONE;
+    return verdict_cause_name(only_ours ? ours->cause : findings_cause(findings));
+}
+
+static void print_json(const char *path, json_t *findings, const struct verdict_lines *ours)
 {
     static const char *const root_keys[] = {"name",  "line",  "text",   "count",
                                             "ranks", "hosts", "advice", "reason"};
-    g_autoptr(json_t) result = json_pack("{ss si so}", "cause", verdict_cause_name(findings_cause(findings)),
-                                         "format", SCAN_FORMAT, "file", json_text(path));
+    g_autoptr(json_t) result = json_pack("{ss si so}", "cause", cause_of(findings, ours), "format",
+                                         SCAN_FORMAT, "file", json_text(path));
     for (size_t i = 0; i < G_N_ELEMENTS(root_keys); i++) {
         json_t *value = json_object_get(json_array_get(findings, 0), root_keys[i]);
         json_object_set(result, root_keys[i], value ? value : json_null());
     }
     json_object_set(result, "signatures", findings);
+    bool judged = ours->verdict != VERDICT_NONE;
+    json_object_set_new(result, "verdict", json_text(judged ? verdict_name(ours->verdict) : NULL));
+    json_object_set_new(result, "verdict_line",
+                        judged ? json_pack("{sI so sb}", "line", (json_int_t)ours->line, "text",
+                                           json_text(ours->text), "dry_run", ours->spared)
+                               : json_null());
     json_dumpf(result, stdout, JSON_ENSURE_ASCII);
     putchar('\n');
 }
 
-static void print_text(const char *path, const json_t *findings)
+static void print_text(const char *path, const json_t *findings, const struct verdict_lines *ours)
 {
     g_autofree char *name = text_printable(path, -1);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s: cause: %s\n", name, verdict_cause_name(findings_cause(findings)));
+    g_string_printf(text, "%s: cause: %s\n", name, cause_of(findings, ours));
+    g_autofree char *said = text_printable(ours->text, -1);
+    if (ours->verdict != VERDICT_NONE)
+        g_string_append_printf(text, "  verdict%s, line %" G_GUINT64_FORMAT ": %s\n",
+                               ours->spared ? " of a dry run" : "", ours->line, said);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         g_autofree char *signature = text_printable(json_get_text(finding, "name"), -1);
@@ -93,14 +115,15 @@ int scan_logs(const struct session *session, char *const *files, bool as_json)
     int status = 0;
     for (files = *files ? files : (char *const[]){"-", NULL}; *files; files++) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(json_t) findings = scan_file(session, *files, &error);
+        struct verdict_lines ours = {0};
+        g_autoptr(json_t) findings = scan_file(session, *files, &ours, &error);
         if (!findings) {
             text_complain("yawatch", "%s", error->message);
             status = EXIT_OWN_ERROR;
         } else if (as_json) {
-            print_json(*files, findings);
+            print_json(*files, findings, &ours);
         } else {
-            print_text(*files, findings);
+            print_text(*files, findings, &ours);
         }
         fflush(stdout);
     }

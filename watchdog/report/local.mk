@@ -4,6 +4,7 @@ libdiagnosis_a_SOURCES = \
 	watchdog/report/diagnosis.c watchdog/report/diagnosis.h \
 	watchdog/report/report.c watchdog/report/report.h \
 	watchdog/report/stack_json.c watchdog/report/stack_json.h \
+	watchdog/report/report_folder.c watchdog/report/report_folder.h \
 	watchdog/report/timeline.c watchdog/report/timeline.h \
 	watchdog/report/wording.c watchdog/report/wording.h
 

@@ -6,12 +6,13 @@
 #include <unistd.h>
 
 #include "src/base/duration.h"
-#include "src/base/settings_file.h"
 #include "watchdog/report/diagnosis.h"
 #include "watchdog/report/wording.h"
 #include "watchdog/run/allocation.h"
 #include "watchdog/run/binding.h"
+#include "watchdog/run/dry_run.h"
 #include "watchdog/run/hook.h"
+#include "watchdog/run/left_running.h"
 #include "watchdog/run/notices.h"
 #include "watchdog/run/output_backup.h"
 #include "watchdog/run/reap.h"
@@ -23,7 +24,10 @@
 #define LAST_READ_PATIENCE_US (2 * SECOND_US)
 #define NODES_PATIENCE_US (12 * SECOND_US)
 #define PASSING_ON_US (2 * SECOND_US)
-#define MOST_SPARED 1000
+/* A job that ends this soon after a signal has ended because of it. */
+#define DYING_US (60 * SECOND_US)
+#define RECORD_PATIENCE_US SECOND_US
+#define REMOVAL_PATIENCE_US (60 * SECOND_US)
 
 struct attempt {
     struct session *session;
@@ -33,96 +37,80 @@ struct attempt {
     struct watch *watch;
     struct streams streams;
     struct binding binding;
-    json_t *header;
-    json_t *spared;
-    json_t *result;              /* set by the first verdict, which stands */
-    enum verdict spared_verdict; /* of this spell, so that a dry run reports it once */
-    bool site_pauses;
-    bool site_unreadable;
+    struct dry_run dry_run;
+    json_t *header;         /* the keys that the live status shares with the result */
+    struct result *result;  /* set by the first verdict, which stands */
     bool ended_last_launch; /* we did, after its --done line, and the script has started no other */
     int64_t awake_us;       /* the last time at which we were certainly running */
 };
 
-static int exit_status_of(enum verdict verdict, enum cause cause, bool finalized)
+static int exit_status_after_reaping(const struct result *result)
 {
-    if (verdict == VERDICT_COMPLETED)
+    if (result->verdict == VERDICT_COMPLETED)
         return 0;
-    if (verdict == VERDICT_CANCELLED)
+    if (result->verdict == VERDICT_CANCELLED)
         return EXIT_SIGNAL_BASE + SIGTERM;
-    if (verdict == VERDICT_TIME_LIMIT)
+    if (result->verdict == VERDICT_TIME_LIMIT)
         return EXIT_TIME_LIMIT;
-    return verdict_allows_rerun(verdict, cause, finalized) ? EXIT_REAPED : EXIT_REAPED_FOR_GOOD;
+    return result_allows_rerun(result) ? EXIT_REAPED : EXIT_REAPED_FOR_GOOD;
 }
 
-/* Takes over EVIDENCE. A STATUS below 0 means that we end the job. */
-static json_t *make_entry(const struct attempt *attempt, enum verdict verdict, int status, json_t *evidence)
+/* Takes over EVIDENCE. The exit status is that of a job which we end. */
+static struct result *make_result(const struct attempt *attempt, enum verdict verdict, json_t *evidence)
 {
-    bool blameless = verdict == VERDICT_COMPLETED || verdict == VERDICT_CANCELLED;
-    enum cause cause = blameless ? CAUSE_NONE : findings_cause(json_object_get(evidence, "signatures"));
-    bool finalized = json_is_true(json_object_get(evidence, "finalized"));
     json_t *command = json_array();
     for (char *const *word = attempt->command; *word; word++)
         json_array_append_new(command, json_text(*word));
-    json_t *entry =
-        json_pack("{ss ss si so so s[] sb sn sO s[] si s[]}", "verdict", verdict_name(verdict), "cause",
-                  verdict_cause_name(cause), "exit_status",
-                  status >= 0 ? status : exit_status_of(verdict, cause, finalized), "command", command,
-                  "ended", json_seconds(g_get_real_time()), "diagnosis", "finalized", finalized, "place",
-                  "spared", attempt->spared, "kept", "killed", 0, "survivors");
     g_autoptr(json_t) past = watch_json_of_past(attempt->watch);
-    json_object_update(entry, attempt->header);
-    json_object_update(entry, past);
-    json_object_update(entry, evidence);
+    struct result *result = result_new();
+    json_object_set_new(result->details, "command", command);
+    result_merge_json(result, attempt->header);
+    result_merge_json(result, past);
+    result_merge_json(result, evidence);
+    bool blameless = verdict == VERDICT_COMPLETED || verdict == VERDICT_CANCELLED;
+    result->verdict = verdict;
+    result->cause = blameless ? CAUSE_NONE : findings_cause(json_object_get(evidence, "signatures"));
+    result->ended_us = g_get_real_time();
+    result->exit_status = exit_status_after_reaping(result);
     json_decref(evidence);
-    return entry;
+    return result;
 }
 
-/* The site's word is read afresh before a kill, so that an admin can pause all kills. */
-static bool is_sparing(struct attempt *attempt, bool before_kill)
+static bool is_sparing(const struct attempt *attempt)
 {
-    const struct settings *settings = attempt->session->settings;
-    const struct setting_value *dry_run = &settings->values[SETTING_DRY_RUN];
-    if (dry_run->layer >= LAYER_USER && dry_run->number)
-        return true;
-    if (before_kill) {
-        g_autoptr(GError) error = NULL;
-        attempt->site_pauses = settings_file_site_pauses(settings, attempt->session->command, &error);
-        if (error && !attempt->site_unreadable)
-            notices_warn(attempt->session, "%s; nothing is ended until the site's file can be read",
-                         error->message);
-        attempt->site_unreadable = error != NULL;
-    }
-    return attempt->site_pauses;
+    return dry_run_is_on(&attempt->dry_run, attempt->session->settings);
 }
 
+static bool is_dying(const struct attempt *attempt)
+{
+    return g_get_real_time() - attempt->events.interrupted_us < DYING_US;
+}
+
+/* It adds to what is left of the window, or of an earlier snooze. */
 static void apply_snooze(struct attempt *attempt)
 {
     g_autofree char *more = duration_format(attempt->events.snooze_us);
+    struct judge *judge = &attempt->watch->judge;
     const struct ruling *ruling = &attempt->watch->ruling;
-    int64_t left_us = ruling->suspect ? ruling->due_in_us : 0;
-    judge_snooze(&attempt->watch->judge, g_get_monotonic_time() + left_us + attempt->events.snooze_us);
+    int64_t window_end_us = g_get_monotonic_time() + (ruling->suspect ? ruling->due_in_us : 0);
+    judge_snooze(judge,
+                 MIN(MAX(window_end_us, judge->snoozed_until_us) + attempt->events.snooze_us, DURATION_OFF));
     stderr_writer_say(&attempt->session->stderr_writer, "snoozed: the job gets %s more", more);
     attempt->events.snooze_us = 0;
 }
 
-static void note_spared(struct attempt *attempt, const json_t *entry)
-{
-    attempt->spared_verdict = attempt->watch->ruling.verdict;
-    if (json_array_size(attempt->spared) < MOST_SPARED)
-        json_array_append_new(attempt->spared,
-                              json_pack("{sO sO so sn}", "verdict", json_object_get(entry, "verdict"),
-                                        "cause", json_object_get(entry, "cause"), "time",
-                                        json_seconds(g_get_real_time()), "recovered"));
-    stderr_writer_say(&attempt->session->stderr_writer, "dry run: the job is left running");
-}
-
-static struct reaped reap_job(struct attempt *attempt, bool spares_script)
+static struct reaper reaper_of(struct attempt *attempt, bool spares_script)
 {
     const struct setting_value *values = attempt->session->settings->values;
     const struct watch *watch = attempt->watch;
-    return reap(&(struct reaper){watch->family, watch->roles, watch->leftovers, &attempt->events,
-                                 attempt->session->marker, (int)values[SETTING_SIGNAL].number,
-                                 values[SETTING_GRACE].number, spares_script});
+    return (struct reaper){watch->family,
+                           watch->roles,
+                           watch->leftovers,
+                           &attempt->events,
+                           attempt->session->marker,
+                           (int)values[SETTING_SIGNAL].number,
+                           values[SETTING_GRACE].number,
+                           spares_script};
 }
 
 static bool is_script_around_launcher(const struct attempt *attempt)
@@ -138,8 +126,9 @@ static bool is_script_around_launcher(const struct attempt *attempt)
 /* The script's later steps are work too. */
 static void end_finished_launch(struct attempt *attempt)
 {
-    struct reaped reaped = reap_job(attempt, true);
-    json_decref(reaped.survivors);
+    struct reaper reaper = reaper_of(attempt, true);
+    /* The files stay, since the script may have started its next launch already. */
+    json_decref(reap_processes(&reaper).survivors);
     stderr_writer_say(&attempt->session->stderr_writer,
                       "ended the launcher and its ranks; the script goes on");
     attempt->ended_last_launch = true;
@@ -147,32 +136,53 @@ static void end_finished_launch(struct attempt *attempt)
     judge_start_over(&attempt->watch->judge, attempt->awake_us);
 }
 
+static struct result *diagnose(struct attempt *attempt)
+{
+    const struct ruling *ruling = &attempt->watch->ruling;
+    g_autoptr(json_t) evidence = watch_json_with_stacks(attempt->watch, &attempt->events);
+    g_autofree char *finding = wording_finding(ruling);
+    g_autofree char *heading = g_strdup_printf("%s: %s", verdict_name(ruling->verdict), finding);
+    json_t *lines = diagnosis_lines(heading, evidence);
+    json_object_set_new(evidence, "diagnosis", lines);
+    if (attempt->events.keeper.ended)
+        return NULL;
+    stderr_writer_say_lines(&attempt->session->stderr_writer, lines);
+    return make_result(attempt, ruling->verdict, g_steal_pointer(&evidence));
+}
+
 /* Evidence first, then the hook; and only then is it settled whether the job ends. */
 static void on_verdict(struct attempt *attempt)
 {
     struct session *session = attempt->session;
-    const struct ruling *ruling = &attempt->watch->ruling;
-    if (attempt->spared_verdict == ruling->verdict && is_sparing(attempt, true))
+    struct events *events = &attempt->events;
+    enum verdict verdict = attempt->watch->ruling.verdict;
+    if (attempt->dry_run.verdict == verdict && dry_run_spares(&attempt->dry_run, session, events, verdict))
         return;
     stack_probe_disarm(attempt->watch->stack_probe);
-    g_autoptr(json_t) entry =
-        make_entry(attempt, ruling->verdict, -1, watch_json_with_stacks(attempt->watch, &attempt->events));
-    g_autofree char *finding = wording_finding(ruling);
-    g_autofree char *heading = g_strdup_printf("%s: %s", verdict_name(ruling->verdict), finding);
-    json_object_set_new(entry, "diagnosis", diagnosis_lines(heading, entry));
-    if (attempt->events.keeper.ended)
+    g_autoptr(Result) result = diagnose(attempt);
+    if (!result)
         return;
-    stderr_writer_say_lines(&session->stderr_writer, json_object_get(entry, "diagnosis"));
-    if (ruling->verdict != VERDICT_COMPLETED && ruling->verdict != VERDICT_TIME_LIMIT)
-        hook_run(session, &attempt->events, entry);
+    if (verdict != VERDICT_COMPLETED && verdict != VERDICT_TIME_LIMIT)
+        hook_run(session, events, result);
+    bool spared = dry_run_spares(&attempt->dry_run, session, events, verdict);
     attempt->awake_us = g_get_monotonic_time();
-    bool exited_well = attempt->events.keeper.ended && attempt->events.keeper.wait_status == 0;
-    if (is_sparing(attempt, true))
-        note_spared(attempt, entry);
-    else if (ruling->verdict == VERDICT_COMPLETED && is_script_around_launcher(attempt))
+    bool exited_well = events->keeper.ended && events->keeper.wait_status == 0;
+    if (spared) {
+        dry_run_note_spared(&attempt->dry_run, g_steal_pointer(&result));
+        stderr_writer_say(&session->stderr_writer, "dry run: the job is left running");
+    } else if (verdict == VERDICT_COMPLETED && is_script_around_launcher(attempt)) {
         end_finished_launch(attempt);
-    else if (!exited_well && (!attempt->events.snooze_us || ruling->verdict == VERDICT_TIME_LIMIT))
-        attempt->result = g_steal_pointer(&entry);
+    } else if (!exited_well && (!events->snooze_us || verdict == VERDICT_TIME_LIMIT)) {
+        attempt->result = g_steal_pointer(&result);
+    }
+}
+
+/* When --time runs out; never in a dry run. The judge's start leaves out the time spent suspended. */
+static void update_time_limit(struct attempt *attempt)
+{
+    const struct judge *judge = &attempt->watch->judge;
+    int64_t time_us = attempt->session->settings->values[SETTING_TIME].number;
+    attempt->session->time_limit_us = judge->started_us + (is_sparing(attempt) ? DURATION_OFF : time_us);
 }
 
 static bool all_ranks_are_stopped(const struct summary *summary)
@@ -192,27 +202,28 @@ static void run_round(struct attempt *attempt)
     /* On Ctrl-Z, Open MPI stops its ranks but not itself. */
     if (events->suspend_requested && all_ranks_are_stopped(watch->summary))
         watch_skip(watch, g_get_monotonic_time() - watch->summary->now_us);
+    events->round_limit_us = attempt->session->time_limit_us;
     const struct ruling *ruling = watch_round(watch, streams_are_blocked(&attempt->streams));
+    events->round_limit_us = INT64_MAX;
+    output_backup_note_tees(watch->family, watch->overwritten);
     /* The round may have been suspended too, and then its verdict is not to be trusted. */
     events_wait(events, 0);
     if (events->keeper.ended)
         return;
     attempt->ended_last_launch &= !watch->whole->new_ranks;
-    notices_give(attempt->session, watch, is_sparing(attempt, false));
+    if (ruling->notices & NOTICE_RECOVERED)
+        dry_run_note_recovery(&attempt->dry_run);
+    if (is_dying(attempt))
+        watch->ruling.notices &= ~(unsigned)NOTICE_RECOVERED;
+    notices_give(attempt->session, watch, is_sparing(attempt));
     g_autofree char *crowding = binding_check(&attempt->binding, watch, events->unwinder);
     if (crowding)
         notices_warn(attempt->session, "%s", crowding);
-    if ((ruling->notices & NOTICE_RECOVERED) && attempt->spared_verdict != VERDICT_NONE) {
-        json_object_set_new(json_array_get(attempt->spared, json_array_size(attempt->spared) - 1),
-                            "recovered", json_seconds(g_get_real_time()));
-        attempt->spared_verdict = VERDICT_NONE;
-    }
     bool rests_on_nodes = ruling->verdict == VERDICT_STALL || ruling->verdict == VERDICT_DEADLOCK;
     if (ruling->verdict != VERDICT_NONE && !events->continued && !events->snooze_us &&
         (!rests_on_nodes || head_is_up_to_date(watch->head)))
         on_verdict(attempt);
-    notices_publish(attempt->session, watch, attempt->header, attempt->result != NULL,
-                    is_sparing(attempt, false));
+    notices_publish(attempt->session, watch, attempt->header, attempt->result != NULL, is_sparing(attempt));
 }
 
 /* Waits until the next round, or for less. Time in which we were suspended is taken off every clock. */
@@ -221,6 +232,8 @@ static void wait_a_while(struct attempt *attempt, int64_t until_us)
     struct events *events = &attempt->events;
     if (events->stop_with) {
         stack_probe_disarm(attempt->watch->stack_probe);
+        /* While we are stopped, a traced thread could not even be continued. */
+        tracer_force_disarm(events->tracer);
         head_pause(attempt->watch->head);
         signal_setup_raise(events->stop_with);
         events->stop_with = 0;
@@ -232,19 +245,20 @@ static void wait_a_while(struct attempt *attempt, int64_t until_us)
         watch_skip(attempt->watch, now_us - attempt->awake_us);
     events->continued = false;
     attempt->awake_us = now_us;
-    streams_tend(&attempt->streams, events, &attempt->session->stderr_writer);
+    update_time_limit(attempt);
+    streams_tend(&attempt->streams, attempt->session, events);
     if (events->snooze_us)
         apply_snooze(attempt);
 }
 
 static void supervise(struct attempt *attempt)
 {
-    const struct record *record = attempt->session->record;
+    struct record *record = attempt->session->record;
     int64_t round_due_us = watch_next_round(attempt->watch);
     attempt->awake_us = g_get_monotonic_time();
     while (!attempt->events.keeper.ended && !attempt->result) {
         if (record && record_cancel_requested(record)) {
-            attempt->result = make_entry(attempt, VERDICT_CANCELLED, -1, watch_json_now(attempt->watch));
+            attempt->result = make_result(attempt, VERDICT_CANCELLED, watch_json_now(attempt->watch));
         } else if (attempt->awake_us >= round_due_us) {
             run_round(attempt);
             round_due_us = watch_next_round(attempt->watch);
@@ -255,7 +269,7 @@ static void supervise(struct attempt *attempt)
     }
 }
 
-static json_t *entry_for_own_end(struct attempt *attempt)
+static struct result *result_of_own_end(struct attempt *attempt)
 {
     int wait_status = attempt->events.keeper.wait_status;
     int status = verdict_exit_status(wait_status);
@@ -271,12 +285,11 @@ static json_t *entry_for_own_end(struct attempt *attempt)
     enum verdict verdict = status == 0                     ? VERDICT_COMPLETED
                            : attempt->session->interrupted ? VERDICT_CANCELLED
                                                            : VERDICT_FAILED;
-    json_t *entry = make_entry(attempt, verdict, status, watch_json_now(attempt->watch));
-    json_object_set_new(entry, "suspects", json_array());
-    json_object_set_new(
-        entry, "finalized",
-        json_boolean(attempt->watch->whole && attempt->watch->whole->finalized && status != 0));
-    return entry;
+    struct result *result = make_result(attempt, verdict, watch_json_now(attempt->watch));
+    result->exit_status = status;
+    result->finalized = attempt->watch->whole && attempt->watch->whole->finalized && status != 0;
+    json_object_set_new(result->details, "suspects", json_array());
+    return result;
 }
 
 static void note_interruption(struct attempt *attempt)
@@ -289,44 +302,73 @@ static void note_interruption(struct attempt *attempt)
         attempt->session->die_of = SIGINT;
 }
 
-/* Returns false if the output could not be drained, and so must not be freed. */
-static bool conclude(struct attempt *attempt)
+static void record_verdict(struct attempt *attempt)
 {
     struct session *session = attempt->session;
+    g_autoptr(json_t) details = json_pack("{ss ss}", "verdict", verdict_name(attempt->result->verdict),
+                                          "cause", verdict_cause_name(attempt->result->cause));
+    record_append(session->record, "verdict", details, NULL);
+    session_await(session, &attempt->events, session->record_worker, RECORD_PATIENCE_US);
+}
+
+static void remove_leftovers(void *leftovers)
+{
+    leftovers_remove(leftovers);
+}
+
+/* Returns the report's keys about what was ended. LEFT_RUNNING gets what outlasted a command that exited. */
+static json_t *end_processes(struct attempt *attempt, GPtrArray *left_running)
+{
+    struct session *session = attempt->session;
+    struct events *events = &attempt->events;
     const struct setting_value *values = session->settings->values;
+    struct reaper reaper = reaper_of(attempt, false);
+    if (events->keeper.ended) {
+        bool by_itself = !attempt->result && WIFEXITED(events->keeper.wait_status);
+        int64_t time_left_us = session->time_limit_us - g_get_monotonic_time();
+        left_running_await(session, &reaper, by_itself ? MIN(values[SETTING_SLOW].number, time_left_us) : 0,
+                           left_running);
+    }
+    struct reaped reaped = reap_processes(&reaper);
+    json_t *unconfirmed = json_array();
+    reaped.ended +=
+        head_end(attempt->watch->head, values[SETTING_GRACE].number + NODES_PATIENCE_US, unconfirmed);
+    session_call(session, events, remove_leftovers, attempt->watch->leftovers, REMOVAL_PATIENCE_US);
+    return json_pack("{si so so}", "killed", reaped.ended, "survivors", reaped.survivors, "unswept_nodes",
+                     unconfirmed);
+}
+
+static void conclude(struct attempt *attempt)
+{
+    struct session *session = attempt->session;
+    struct events *events = &attempt->events;
     struct watch *watch = attempt->watch;
     stack_probe_disarm(watch->stack_probe);
-    if (attempt->result && session->record) {
-        g_autoptr(json_t) details =
-            json_pack("{sO sO}", "verdict", json_object_get(attempt->result, "verdict"), "cause",
-                      json_object_get(attempt->result, "cause"));
-        record_append(session->record, "verdict", details, NULL);
-    }
-    struct reaped reaped = reap_job(attempt, false);
-    json_t *unconfirmed = json_array();
-    reaped.ended += head_end(watch->head, values[SETTING_GRACE].number + NODES_PATIENCE_US, unconfirmed);
+    if (attempt->result && session->record)
+        record_verdict(attempt);
+    GPtrArray *left_running = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(json_t) ended = end_processes(attempt, left_running);
     note_interruption(attempt);
-    bool drained = streams_drain(&attempt->streams, &attempt->events, &session->stderr_writer);
+    if (!streams_drain(&attempt->streams, session, events))
+        session->die_of = events->interrupted_by;
     note_interruption(attempt);
-    bool files_answer = follower_poll(watch->follower, LAST_READ_PATIENCE_US);
+    follower_poll(watch->follower, LAST_READ_PATIENCE_US);
     scanner_sample(watch->scanner, g_get_monotonic_time());
-    if (attempt->events.keeper.start_errno)
+    if (events->keeper.start_errno)
         stderr_writer_say(&session->stderr_writer, "cannot run %s: %s", attempt->command[0],
-                          g_strerror(attempt->events.keeper.start_errno));
+                          g_strerror(events->keeper.start_errno));
     if (!attempt->result)
-        attempt->result = entry_for_own_end(attempt);
-    json_t *result = attempt->result;
-    json_object_set_new(result, "ended", json_seconds(g_get_real_time()));
-    json_object_set_new(result, "killed", json_integer(reaped.ended));
-    json_object_set_new(result, "survivors", reaped.survivors);
-    json_object_set_new(result, "unswept_nodes", unconfirmed);
-    bool may_rerun = (session->record || session->retries > (int64_t)json_array_size(session->attempts)) &&
-                     verdict_allows_rerun(verdict_from_name(json_get_text(result, "verdict")),
-                                          verdict_cause_from_name(json_get_text(result, "cause")),
-                                          json_is_true(json_object_get(result, "finalized")));
-    if (may_rerun && files_answer)
-        json_object_set_new(result, "kept", output_backup_copy(session, watch->overwritten, attempt->number));
-    return drained;
+        attempt->result = result_of_own_end(attempt);
+    struct result *result = attempt->result;
+    result->ended_us = g_get_real_time();
+    result_merge_json(result, ended);
+    g_ptr_array_unref(result->left_running);
+    result->left_running = left_running;
+    dry_run_conclude(&attempt->dry_run, result, is_dying(attempt) ? events->interrupted_us : 0);
+    streams_conclude(&attempt->streams, result);
+    bool has_retries = session->record || session->retries > (int)session->results->len;
+    if (has_retries && result_allows_rerun(result))
+        output_backup_copy(session, events, watch->overwritten, result);
 }
 
 static bool start(struct attempt *attempt, GError **error)
@@ -337,43 +379,40 @@ static bool start(struct attempt *attempt, GError **error)
     environment = g_environ_setenv(environment, "YAWATCH_ATTEMPT", number, TRUE);
     if (allocation_exists())
         environment = g_environ_setenv(environment, FAMILY_SLURM_MARKER, attempt->session->marker, TRUE);
-    /* Or Open MPI 5 lets its ssh exit at once, and with it all trace of where the job runs. */
-    environment = g_environ_setenv(environment, "PRTE_MCA_prte_leave_session_attached", "1", FALSE);
+    /* Apptainer passes it on even under --cleanenv. */
+    environment =
+        g_environ_setenv(environment, "APPTAINERENV_" FAMILY_MARKER, attempt->session->marker, TRUE);
     struct keeper_job job = {.command = attempt->command, .environment = environment};
     if (!streams_open(&attempt->streams, attempt->watch->scanner, &job, error) ||
         !keeper_start(&attempt->events.keeper, &job, &attempt->session->signal_setup, error))
         return false;
-    streams_start(&attempt->streams);
+    streams_on_job_start(&attempt->streams);
     return true;
 }
 
-json_t *attempt_run(struct session *session, int number, char *const *command, GError **error)
+struct result *attempt_run(struct session *session, int number, char *const *command, GError **error)
 {
-    const struct setting_value *dry_run = &session->settings->values[SETTING_DRY_RUN];
     struct policy policy = policy_of_settings(session->settings);
     struct attempt attempt = {.session = session,
                               .number = number,
                               .command = command,
-                              .spared = json_array(),
-                              .site_pauses = dry_run->number != 0};
+                              .dry_run = dry_run_start(session->settings)};
     attempt.header = json_pack("{si so so}", "attempt", number, "host", json_text(g_get_host_name()),
                                "started", json_seconds(g_get_real_time()));
     events_open(&attempt.events, &session->signal_setup);
     attempt.watch = watch_new(session, &attempt.events, &policy, command);
     attempt.watch->leads = true;
-    bool drained = true;
+    update_time_limit(&attempt);
     if (start(&attempt, error)) {
         supervise(&attempt);
-        drained = conclude(&attempt);
+        conclude(&attempt);
     }
-    if (drained) {
+    if (!session->has_stuck_thread) {
         streams_close(&attempt.streams);
         watch_free(attempt.watch);
-    } else {
-        session->die_of = attempt.events.interrupted_by;
     }
     events_close(&attempt.events);
     json_decref(attempt.header);
-    json_decref(attempt.spared);
+    dry_run_clear(&attempt.dry_run);
     return attempt.result;
 }

@@ -3,5 +3,5 @@
 
 #include "watchdog/loop/session.h"
 
-/* Returns the report's entry, or NULL when the command could not even be tried. */
-json_t *attempt_run(struct session *session, int number, char *const *command, GError **error);
+/* Returns NULL when the command could not even be tried. */
+struct result *attempt_run(struct session *session, int number, char *const *command, GError **error);

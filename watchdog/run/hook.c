@@ -83,7 +83,7 @@ static void await(struct session *session, struct events *events)
     events->hook = 0;
 }
 
-void hook_run(struct session *session, struct events *events, json_t *attempt)
+void hook_run(struct session *session, struct events *events, const struct result *result)
 {
     const char *command = settings_text(session->settings, SETTING_ON_STALL);
     if (!command)
@@ -91,10 +91,10 @@ void hook_run(struct session *session, struct events *events, json_t *attempt)
     /* In memory, since a full or hung disk may be why the job is stuck. */
     int memory = memfd_create("report", MFD_CLOEXEC);
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), memory);
-    g_autoptr(json_t) attempts = json_copy(session->attempts);
+    g_autoptr(json_t) attempts = result_list_to_json(session->results);
+    g_autoptr(json_t) attempt = result_to_json(result);
     json_array_append(attempts, attempt);
-    g_autoptr(json_t) report = json_pack("{si sO}", "format", REPORT_FORMAT, "attempts", attempts);
-    g_autofree char *text = json_dumps(report, JSON_INDENT(1) | JSON_NUMBERS);
+    g_autofree char *text = report_text(attempts);
     dprintf(memory, "%s\n", text);
     g_auto(GStrv) environment = environment_for(attempt, path);
     pid_t pid = start(session, command, path, environment);

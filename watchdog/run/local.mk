@@ -3,17 +3,28 @@ librun_a_SOURCES = \
 	watchdog/run/allocation.c watchdog/run/allocation.h \
 	watchdog/run/attempt.c watchdog/run/attempt.h \
 	watchdog/run/binding.c watchdog/run/binding.h \
+	watchdog/run/dry_run.c watchdog/run/dry_run.h \
 	watchdog/run/hook.c watchdog/run/hook.h \
+	watchdog/run/left_running.c watchdog/run/left_running.h \
 	watchdog/run/notices.c watchdog/run/notices.h \
 	watchdog/run/output_backup.c watchdog/run/output_backup.h \
 	watchdog/run/reap.c watchdog/run/reap.h \
+	watchdog/run/reporter.c watchdog/run/reporter.h \
 	watchdog/run/streams.c watchdog/run/streams.h \
 	watchdog/run/supervise.c watchdog/run/supervise.h \
 	watchdog/run/watch.c watchdog/run/watch.h \
 	watchdog/run/watch_json.c watchdog/run/watch_json.h
 
+WATCHDOG_UNIT_TESTS += \
+	tests/unit/record/result.c
+
+EXTRA_DIST += tests/programs/hang-files.c tests/programs/no-threads.c
+
 TESTS += \
 	tests/cli/transparent.bats \
+	tests/cli/output.bats \
+	tests/cli/responsive.bats \
+	tests/cli/evidence.bats \
 	tests/cli/reap.bats \
 	tests/cli/reactions.bats \
 	tests/cli/main-job.bats

@@ -2,13 +2,46 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Of a larger file, the end is kept. */
-#define LARGEST_COPY ((off_t)1024 * 1024 * 1024)
+#include "src/base/error.h"
+#include "watchdog/probe/proc/procfile.h"
+
 #define MOST_NAMES 100
+#define MOST_FILES 10000
+
+struct backup {
+    int number;
+    GPtrArray *paths;
+    GPtrArray *copies;
+    GError *error; /* the first */
+};
+
+struct tee {
+    int pid;
+    GHashTable *paths;
+};
+
+static void note_descriptor(int fd, const char *target, void *context)
+{
+    const struct tee *tee = context;
+    if (fd > STDERR_FILENO && *target == '/' && g_hash_table_size(tee->paths) < MOST_FILES &&
+        !g_hash_table_contains(tee->paths, target) && !procfile_appends(tee->pid, fd))
+        g_hash_table_add(tee->paths, g_strdup(target));
+}
+
+void output_backup_note_tees(const struct family *family, GHashTable *paths)
+{
+    const GPtrArray *members = family_members(family);
+    for (unsigned i = 0; i < members->len; i++) {
+        const struct proctable_row *row = &((struct member *)members->pdata[i])->row;
+        if (strcmp(row->name, "tee") == 0)
+            procfile_each_descriptor(row->pid, note_descriptor, &(struct tee){row->pid, paths});
+    }
+}
 
 /* An earlier run's copies are results too, so none is replaced. */
 static int create_copy(const char *path, int number, mode_t mode, char **name)
@@ -24,36 +57,75 @@ static int create_copy(const char *path, int number, mode_t mode, char **name)
     return -1;
 }
 
-static void copy_file(struct session *session, const char *path, int number, json_t *copies)
+static bool copy_bytes(int source, int copy, off_t size)
 {
-    int source = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (source < 0)
-        return;
+    ssize_t copied = 1;
+    for (off_t offset = 0; copied > 0 && offset < size;)
+        copied = sendfile(copy, source, &offset, (size_t)(size - offset));
+    return copied >= 0;
+}
+
+static void copy_file(struct backup *backup, const char *path, GError **error)
+{
     struct stat status;
-    if (fstat(source, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
-        g_autofree char *name = NULL;
-        int copy = create_copy(path, number, status.st_mode, &name);
-        off_t offset = MAX(status.st_size - LARGEST_COPY, 0);
-        ssize_t copied = copy < 0 ? -1 : 1;
-        while (copied > 0 && offset < status.st_size)
-            copied = sendfile(copy, source, &offset, (size_t)(status.st_size - offset));
-        if (copied < 0)
-            stderr_writer_say(&session->stderr_writer, "warning: cannot keep this attempt's output as %s: %s",
-                              name, g_strerror(errno));
-        else
-            json_array_append_new(copies, json_text(name));
+    if (stat(path, &status) != 0) {
+        if (errno != ENOENT)
+            error_from_errno(error, "cannot read %s", path);
+        return;
+    }
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return;
+    int source = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (source < 0) {
+        error_from_errno(error, "cannot read %s", path);
+        return;
+    }
+    g_autofree char *name = NULL;
+    int copy = create_copy(path, backup->number, status.st_mode, &name);
+    bool whole = copy >= 0 && copy_bytes(source, copy, status.st_size);
+    /* NFS may tell of a full disk only now. */
+    whole &= copy >= 0 && close(copy) == 0;
+    if (whole) {
+        g_ptr_array_add(backup->copies, g_steal_pointer(&name));
+    } else {
+        error_from_errno(error, "cannot write %s", name);
         if (copy >= 0)
-            close(copy);
+            unlink(name);
     }
     close(source);
 }
 
-json_t *output_backup_copy(struct session *session, GHashTable *paths, int number)
+static void copy_files(void *data)
 {
-    json_t *copies = json_array();
+    struct backup *backup = data;
+    for (unsigned i = 0; i < backup->paths->len; i++)
+        copy_file(backup, backup->paths->pdata[i], backup->error ? NULL : &backup->error);
+    if (backup->paths->len >= MOST_FILES && !backup->error)
+        error_set(&backup->error, "the job writes %d output files or more", MOST_FILES);
+}
+
+void output_backup_copy(struct session *session, struct events *events, GHashTable *paths,
+                        struct result *result)
+{
+    if (g_hash_table_size(paths) == 0)
+        return;
+    struct backup *backup = g_new(struct backup, 1);
+    *backup =
+        (struct backup){result->number, g_ptr_array_new_with_free_func(g_free), g_ptr_array_new(), NULL};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, paths);
     for (void *path; g_hash_table_iter_next(&iterator, &path, NULL);)
-        copy_file(session, path, number, copies);
-    return copies;
+        g_ptr_array_add(backup->paths, g_strdup(path));
+    g_clear_pointer(&result->unkept, g_free);
+    if (!session_call(session, events, copy_files, backup, session->settings->values[SETTING_SLOW].number)) {
+        result->unkept = g_strdup("the file system does not answer");
+        return;
+    }
+    for (unsigned i = 0; i < backup->copies->len; i++)
+        g_ptr_array_add(result->kept, backup->copies->pdata[i]);
+    result->unkept = backup->error ? g_strdup(backup->error->message) : NULL;
+    g_clear_error(&backup->error);
+    g_ptr_array_unref(backup->copies);
+    g_ptr_array_unref(backup->paths);
+    g_free(backup);
 }

@@ -2,6 +2,11 @@
 #pragma once
 
 #include "watchdog/loop/session.h"
+#include "watchdog/probe/proc/family.h"
 
-/* Copies each of PATHS to PATH.attemptNUMBER, and returns the copies' paths. */
-json_t *output_backup_copy(struct session *session, GHashTable *paths, int number);
+/* Adds the files that a tee of the job has truncated to PATHS, a set that owns them. */
+void output_backup_note_tees(const struct family *family, GHashTable *paths);
+
+/* Copies each of PATHS to PATH.attemptNUMBER, and notes in RESULT what was kept, or why something was not. */
+void output_backup_copy(struct session *session, struct events *events, GHashTable *paths,
+                        struct result *result);

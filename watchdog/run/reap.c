@@ -5,12 +5,10 @@
 #include "src/base/duration.h"
 
 #define POLL_US (20 * MILLISECOND_US)
-/* A tee behind the command needs a moment to write its last lines. */
-#define SETTLE_US SECOND_US
 #define KILL_PATIENCE_US (10 * SECOND_US)
 
 enum step {
-    STEP_SETTLE,
+    STEP_SURVEY,
     STEP_ASK_LEADERS,
     STEP_ASK_THE_REST,
     STEP_KILL,
@@ -23,11 +21,15 @@ struct progress {
     int64_t last_start; /* of the processes that were there at first */
 };
 
-/* A keeper has every signal blocked, and goes by itself with its last child. */
+bool reap_is_keeper(const struct member *member)
+{
+    return strcmp(member->row.name, "yakeeper") == 0;
+}
+
 static bool is_spared(const struct progress *progress, const struct member *member)
 {
     bool is_scripts = (!member->launch && !member->launcher) || member->row.start > progress->last_start;
-    return strcmp(member->row.name, "yakeeper") == 0 || (progress->reaper->spares_script && is_scripts);
+    return reap_is_keeper(member) || (progress->reaper->spares_script && is_scripts);
 }
 
 /* These end their own children, and clean up after them. */
@@ -53,7 +55,7 @@ static unsigned act(struct progress *progress, enum step step)
         const struct proctable_row *row = &member->row;
         if (is_spared(progress, member))
             continue;
-        if (g_hash_table_add(progress->seen, GINT_TO_POINTER(row->pid)))
+        if (step != STEP_SURVEY && g_hash_table_add(progress->seen, GINT_TO_POINTER(row->pid)))
             leftovers_note_process(reaper->leftovers, row->pid);
         if (row->stopped)
             proctable_signal(row->pid, row->start, SIGCONT);
@@ -62,7 +64,7 @@ static unsigned act(struct progress *progress, enum step step)
         left++;
         if (step == STEP_KILL)
             proctable_signal(row->pid, row->start, SIGKILL);
-        else if (step != STEP_SETTLE && g_hash_table_add(progress->asked, GINT_TO_POINTER(row->pid)))
+        else if (step != STEP_SURVEY && g_hash_table_add(progress->asked, GINT_TO_POINTER(row->pid)))
             proctable_signal(row->pid, row->start, reaper->signal);
     }
     return left;
@@ -78,7 +80,12 @@ static void run_step(struct progress *progress, enum step step, int64_t deadline
     }
 }
 
-struct reaped reap(const struct reaper *reaper)
+bool reap_survey(const struct reaper *reaper)
+{
+    return act(&(struct progress){.reaper = reaper}, STEP_SURVEY) > 0;
+}
+
+struct reaped reap_processes(const struct reaper *reaper)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
@@ -87,10 +94,8 @@ struct reaped reap(const struct reaper *reaper)
     for (unsigned i = 0; i < members->len; i++)
         progress.last_start = MAX(progress.last_start, ((struct member *)members->pdata[i])->row.start);
     struct reaped reaped = {.survivors = json_array()};
-    if (reaper->events->keeper.ended) {
-        run_step(&progress, STEP_SETTLE, g_get_monotonic_time() + SETTLE_US);
-        g_hash_table_remove_all(seen);
-    }
+    if (reaper->events->keeper.ended)
+        reap_survey(reaper);
     /* The search of the whole machine is for a job that did not end cleanly. */
     if (!reaper->events->keeper.ended || family_members(reaper->family)->len > 0) {
         if (reaper->marker && !reaper->spares_script)
@@ -107,8 +112,12 @@ struct reaped reap(const struct reaper *reaper)
                                   json_integer(((struct member *)members->pdata[i])->row.pid));
     reaped.ended =
         g_hash_table_size(seen) - MIN((unsigned)json_array_size(reaped.survivors), g_hash_table_size(seen));
-    /* The script may have started its next launch already. */
-    if (!reaper->spares_script)
-        leftovers_remove(reaper->leftovers);
+    return reaped;
+}
+
+struct reaped reap(const struct reaper *reaper)
+{
+    struct reaped reaped = reap_processes(reaper);
+    leftovers_remove(reaper->leftovers);
     return reaped;
 }

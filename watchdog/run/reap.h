@@ -21,6 +21,15 @@ struct reaped {
     json_t *survivors; /* pids; the caller frees it */
 };
 
-/* Asks the command and the launchers to end, gives them the grace, kills the rest, and removes what they
- * left. It also serves after the command has exited by itself. */
+/* A keeper has every signal blocked, and goes by itself with its last child. */
+bool reap_is_keeper(const struct member *member);
+
+/* Refreshes the family, continues what is stopped, and returns whether anything of the job is left. */
+bool reap_survey(const struct reaper *reaper);
+
+/* Asks the command and the launchers to end, gives them the grace, and kills the rest. It also serves after
+ * the command has exited by itself. */
+struct reaped reap_processes(const struct reaper *reaper);
+
+/* The same, and removes the files that they left. */
 struct reaped reap(const struct reaper *reaper);

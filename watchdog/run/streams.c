@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "src/base/duration.h"
+#include "watchdog/run/notices.h"
 
 static bool ours_are_one_file(void)
 {
@@ -28,13 +29,13 @@ bool streams_open(struct streams *streams, struct scanner *scanner, struct keepe
     return true;
 }
 
-void streams_start(struct streams *streams)
+void streams_on_job_start(struct streams *streams)
 {
     for (int i = 0; i < streams->count; i++)
-        relay_start(streams->relays[i]);
+        relay_on_job_start(streams->relays[i]);
 }
 
-void streams_tend(struct streams *streams, struct events *events, struct stderr_writer *stderr_writer)
+void streams_tend(struct streams *streams, struct session *session, struct events *events)
 {
     for (int i = 0; i < streams->count; i++) {
         struct relay *relay = streams->relays[i];
@@ -42,13 +43,12 @@ void streams_tend(struct streams *streams, struct events *events, struct stderr_
             relay_copy_window_size(relay);
         if (relay_is_broken(relay) && !streams->dropped[i])
             streams->dropped[i] = keeper_tell(&events->keeper, KEEPER_DROP_STREAM, i);
-        int failure = relay_take_error(relay);
+        int failure = relay_error(relay);
         if (failure && !streams->complained)
-            stderr_writer_say(stderr_writer, "warning: some of the job's output could not be written: %s",
-                              g_strerror(failure));
+            notices_warn(session, "some of the job's output could not be written: %s", g_strerror(failure));
         streams->complained |= failure != 0;
     }
-    relay_update_mid_line(streams->relays[streams->count - 1], &stderr_writer->mid_line);
+    relay_update_mid_line(streams->relays[streams->count - 1], &session->stderr_writer.mid_line);
     events->resized = false;
 }
 
@@ -60,19 +60,42 @@ bool streams_are_blocked(const struct streams *streams)
     return false;
 }
 
-bool streams_drain(struct streams *streams, struct events *events, struct stderr_writer *stderr_writer)
+bool streams_drain(struct streams *streams, struct session *session, struct events *events)
 {
+    /* A job may have taken a signal and carried on, and then its output is worth any wait. */
+    struct session patience = *session;
+    patience.interrupted &= events->keeper.wait_status != 0;
+    int64_t deadline_us = session_file_deadline(&patience, g_get_monotonic_time());
     events->interrupted_by = 0;
-    for (int i = 0; i < streams->count; i++) {
+    for (int i = 0; i < streams->count; i++)
         relay_drain(streams->relays[i]);
-        while (!relay_has_finished(streams->relays[i])) {
-            if (events->interrupted_by && streams_are_blocked(streams))
-                return false;
+    for (int i = 0; i < streams->count && !streams->abandoned;) {
+        if (relay_has_finished(streams->relays[i]))
+            i++;
+        else if (streams_are_blocked(streams) &&
+                 (events->interrupted_by || g_get_monotonic_time() >= deadline_us))
+            streams->abandoned = true;
+        else
             events_wait(events, g_get_monotonic_time() + SECOND_US / 10);
-        }
     }
-    streams_tend(streams, events, stderr_writer);
-    return true;
+    streams_tend(streams, session, events);
+    session->has_stuck_thread |= streams->abandoned;
+    return !streams->abandoned;
+}
+
+void streams_conclude(const struct streams *streams, struct result *result)
+{
+    for (int i = 0; i < streams->count && !result->output_error; i++)
+        if (relay_error(streams->relays[i]))
+            result->output_error = g_strdup(g_strerror(relay_error(streams->relays[i])));
+    if (streams->abandoned && !result->output_error)
+        result->output_error = g_strdup("the reader did not take it in time");
+    /* Few programs fail for their standard error alone. */
+    bool incomplete = relay_has_lost_bytes(streams->relays[0]) || !relay_has_finished(streams->relays[0]);
+    if (incomplete && result->verdict == VERDICT_COMPLETED) {
+        result->verdict = VERDICT_FAILED;
+        result->exit_status = EXIT_OUTPUT_LOST;
+    }
 }
 
 void streams_close(struct streams *streams)

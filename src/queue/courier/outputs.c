@@ -103,9 +103,10 @@ static const char *name_at_home(const struct parcel *parcel, const char *name)
 
 static bool will_be_rerun(const struct parcel *parcel, const json_t *result)
 {
-    g_autoptr(json_t) attempts = json_deep_copy(json_object_get(parcel->order, "earlier"));
-    json_array_append_new(attempts, json_deep_copy(result));
-    return !parcel->cancelled && rerun_decide(attempts, wire_integer(parcel->order, "retries")).wanted;
+    g_autoptr(GPtrArray) results = result_list_from_json(json_object_get(parcel->order, "earlier"));
+    g_ptr_array_add(results, result_new());
+    result_merge_json(results->pdata[results->len - 1], result);
+    return !parcel->cancelled && rerun_decide(results, wire_integer(parcel->order, "retries")).wanted;
 }
 
 /* An input that comes back as it went would undo what was done to PATH since. An engine's files overwrite as

@@ -9,7 +9,8 @@ static struct rerun decide(const char *attempts, int retries)
     g_autofree char *text = g_strdelimit(g_strdup(attempts), "'", '"');
     g_autoptr(json_t) list = json_loads(text, 0, NULL);
     CU_ASSERT_PTR_NOT_NULL(list);
-    return rerun_decide(list, retries);
+    g_autoptr(GPtrArray) results = result_list_from_json(list);
+    return rerun_decide(results, retries);
 }
 
 #define STALL "{'verdict':'stall','cause':'none'}"
@@ -27,6 +28,7 @@ TEST(only_what_a_rerun_can_cure_is_rerun)
     CU_ASSERT(!decide("[{'verdict':'stall','cause':'setup'}]", 1).wanted);
     CU_ASSERT(!decide("[{'verdict':'stall','cause':'application'}]", 1).wanted);
     CU_ASSERT(!decide("[{'verdict':'stall','cause':'none','finalized':true}]", 1).wanted);
+    CU_ASSERT(!decide("[{'verdict':'stall','cause':'none','unkept':'a full disk'}]", 1).wanted);
     CU_ASSERT(!decide("[" STALL "," STALL "]", 1).wanted);
 }
 

@@ -210,7 +210,8 @@ static void start_task(struct follower *follower, struct task *task)
 {
     task->started_us = g_get_monotonic_time();
     follower->under_way++;
-    g_thread_pool_push(follower->pool, task, NULL);
+    if (follower->pool)
+        g_thread_pool_push(follower->pool, task, NULL);
 }
 
 static void await_tasks(struct follower *follower, int left_alone, int64_t patience_us)
@@ -244,7 +245,9 @@ struct follower *follower_new(struct scanner *scanner, const struct settings *se
     follower->settings = settings;
     follower->command = command;
     clock_gettime(CLOCK_REALTIME_COARSE, &follower->started);
-    follower->pool = g_thread_pool_new(run_task, follower, MOST_THREADS, FALSE, NULL);
+    /* A shared pool would abort when it cannot have a thread. Without one, our files merely never answer. */
+    g_autoptr(GError) no_thread = NULL;
+    follower->pool = g_thread_pool_new(run_task, follower, 1, TRUE, &no_thread);
     follower->tasks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, task_free);
     follower->files = g_hash_table_new_full(hash_file, same_file, g_free, NULL);
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
@@ -294,6 +297,10 @@ bool follower_poll(struct follower *follower, int64_t patience_us)
         else
             start_task(follower, task);
     }
+    /* One file that hangs must not hold up the others. */
+    int threads = MIN(stuck + 1, MOST_THREADS);
+    if (follower->pool && threads > g_thread_pool_get_max_threads(follower->pool))
+        g_thread_pool_set_max_threads(follower->pool, threads, NULL);
     await_tasks(follower, stuck, patience_us);
     g_mutex_unlock(&follower->mutex);
     return stuck == 0;
@@ -306,7 +313,8 @@ bool follower_free(struct follower *follower)
     g_mutex_unlock(&follower->mutex);
     if (held)
         return false;
-    g_thread_pool_free(follower->pool, FALSE, TRUE);
+    if (follower->pool)
+        g_thread_pool_free(follower->pool, FALSE, TRUE);
     g_hash_table_unref(follower->tasks);
     g_hash_table_unref(follower->files);
     g_cond_clear(&follower->task_ended);

@@ -6,14 +6,15 @@
 
 struct relay;
 
-/* The job gets a terminal if DESTINATION is one, so that it buffers and colours as it would without us. */
+/* The job gets a terminal if DESTINATION is one, so that it buffers and colours as it would without us. The
+ * thread runs from now on. */
 struct relay *relay_open(int destination, struct source *source, GError **error);
 
 int relay_job_end(const struct relay *relay);
 int relay_our_end(const struct relay *relay);
 
 /* Call it once the job holds its end. */
-void relay_start(struct relay *relay);
+void relay_on_job_start(struct relay *relay);
 
 void relay_copy_window_size(const struct relay *relay);
 
@@ -24,12 +25,15 @@ bool relay_is_broken(const struct relay *relay);
 /* Sets MID_LINE to whether the last line is unfinished, if anything was passed on since the last call. */
 void relay_update_mid_line(struct relay *relay, bool *mid_line);
 
-/* The errno of a failed write, once; else 0. */
-int relay_take_error(struct relay *relay);
+/* The errno of the first write that failed, or 0. While writes fail, so do the job's own. */
+int relay_error(const struct relay *relay);
+
+/* Whether bytes that the job was told it had written are gone. A terminal that has hung up does not count. */
+bool relay_has_lost_bytes(const struct relay *relay);
 
 /* Asks it to pass on what is left and stop. Then relay_has_finished becomes true, with a SIGCHLD. */
 void relay_drain(struct relay *relay);
 bool relay_has_finished(const struct relay *relay);
 
-/* Only for a relay that has finished, or was never started. */
+/* Only for a relay that has finished, or whose job never started. */
 void relay_free(struct relay *relay);

@@ -124,8 +124,8 @@ static enum breakpoint_choice first_that_works(enum breakpoint_choice choice)
     return BREAKPOINTS_OFF;
 }
 
-enum breakpoint_state breakpoints_request(struct breakpoints *breakpoints,
-                                          const struct breakpoint_request *request)
+enum breakpoint_state breakpoints_keep(struct breakpoints *breakpoints,
+                                       const struct breakpoint_request *request)
 {
     int tid = request->tid;
     size_t count = request->count;
@@ -213,7 +213,7 @@ bool breakpoints_work(enum breakpoint_choice method)
         int status;
         if (waitpid(child, &status, WNOHANG | __WALL) == child)
             tracer_on_status(tracer, child, status);
-        state = breakpoints_request(trial, &request);
+        state = breakpoints_keep(trial, &request);
         refusals += state == BREAKPOINT_UNAVAILABLE;
     }
     breakpoints_free(trial);

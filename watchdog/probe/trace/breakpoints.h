@@ -11,16 +11,8 @@ struct breakpoints *breakpoints_new(struct tracer *tracer, enum breakpoint_choic
 void breakpoints_free(struct breakpoints *breakpoints);
 
 /* Tells whether the thread's breakpoints were hit; if not, moves them to where REQUEST wants them. */
-enum breakpoint_state breakpoints_request(struct breakpoints *breakpoints,
-                                          const struct breakpoint_request *request);
-
-static inline enum breakpoint_state breakpoints_keep(struct breakpoints *breakpoints, int pid, int tid,
-                                                     const uint64_t *addresses, size_t count,
-                                                     bool runs_own_code)
-{
-    return breakpoints_request(
-        breakpoints, &(struct breakpoint_request){pid, tid, addresses, count, runs_own_code, false});
-}
+enum breakpoint_state breakpoints_keep(struct breakpoints *breakpoints,
+                                       const struct breakpoint_request *request);
 
 /* Only tells. */
 enum breakpoint_state breakpoints_check(struct breakpoints *breakpoints, int tid);

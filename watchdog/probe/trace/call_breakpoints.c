@@ -122,7 +122,7 @@ static enum breakpoint_state keep_group(struct call_breakpoints *call_breakpoint
                                          .count = MIN(process->addresses->len - first, MACHINE_BREAKPOINTS),
                                          .runs_own_code = true,
                                          .has_children = has_children(call_breakpoints, thread->pid)};
-    enum breakpoint_state state = breakpoints_request(call_breakpoints->breakpoints, &request);
+    enum breakpoint_state state = breakpoints_keep(call_breakpoints->breakpoints, &request);
     rotation_discount(&thread->rotation, tracer_stops(call_breakpoints->tracer) - stops);
     thread->rotation.is_void |= state == BREAKPOINT_UNAVAILABLE;
     thread->kept = true;

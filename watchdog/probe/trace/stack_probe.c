@@ -89,7 +89,9 @@ enum breakpoint_state stack_probe_keep_breakpoint(struct stack_probe *stack_prob
                                                   uint64_t address)
 {
     if (address)
-        return breakpoints_keep(stack_probe->breakpoints, pid, tid, &address, 1, false);
+        return breakpoints_keep(
+            stack_probe->breakpoints,
+            &(struct breakpoint_request){.pid = pid, .tid = tid, .addresses = &address, .count = 1});
     if (!call_breakpoints_knows(stack_probe->call_breakpoints, pid, image_of(stack_probe, pid))) {
         const struct exchange *exchange = prepare(stack_probe, pid);
         if (!exchange || !unwinder_ask(stack_probe->unwinder, QUESTION_ENTRIES, SAMPLE_TIMEOUT_US))

@@ -1,0 +1,116 @@
+#include "watchdog/run/left_running.h"
+
+#include "src/base/duration.h"
+#include "src/base/text.h"
+#include "watchdog/probe/proc/procfile.h"
+
+/* A tee behind the command needs a moment to write its last lines. Work is judged over the same span. */
+#define SPAN_US SECOND_US
+#define FIRST_POLL_US MILLISECOND_US
+#define POLL_US (50 * MILLISECOND_US)
+/* Far above a monitor, and far below a compressor or a copy. */
+#define HEAVY_CPU_US (SPAN_US / 4)
+#define HEAVY_BYTES (256 * 1024)
+#define MOST_NAMES 100
+
+struct usage {
+    int64_t cpu_us;
+    int64_t written;
+    const struct member *runner; /* one that runs, or waits for a core or a disk; or NULL */
+};
+
+static bool is_running(const struct member *member)
+{
+    for (unsigned i = 0; i < member->tids->len; i++) {
+        struct thread_sample thread = {.tid = g_array_index(member->tids, int, i)};
+        if (procfile_thread(member->row.pid, &thread) && (thread.state == 'R' || thread.state == 'D'))
+            return true;
+    }
+    return false;
+}
+
+/* Ranks whose launcher has gone spin for ever, so their CPU time is no work. */
+static struct usage read_usage(const struct family *family)
+{
+    struct usage usage = {0};
+    const GPtrArray *members = family_members(family);
+    for (unsigned i = 0; i < members->len; i++) {
+        const struct member *member = members->pdata[i];
+        if (member->uses_mpi || member->launcher)
+            continue;
+        struct process_sample process = {.pid = member->row.pid};
+        procfile_io(&process);
+        usage.cpu_us += member->row.cpu_us + member->row.children_cpu_us;
+        usage.written += process.written;
+        if (!usage.runner && is_running(member))
+            usage.runner = member;
+    }
+    return usage;
+}
+
+static char *name_of(const struct member *member)
+{
+    g_autofree char *program = text_printable(member->row.name, -1);
+    return g_strdup_printf("%s (pid %d)", program, member->row.pid);
+}
+
+enum span {
+    SPAN_ALL_ENDED,
+    SPAN_LIGHT,
+    SPAN_HEAVY,
+};
+
+/* On a crowded machine a worker gets little CPU time, but is always found waiting for more. WORKER gets the
+ * name of the last one found so. */
+static enum span watch_a_span(const struct reaper *reaper, char **worker)
+{
+    if (!reap_survey(reaper))
+        return SPAN_ALL_ENDED;
+    struct usage last = read_usage(reaper->family);
+    struct usage used = {0};
+    int polls = 0, running = 0;
+    int64_t end_us = g_get_monotonic_time() + SPAN_US;
+    for (int64_t pause_us = FIRST_POLL_US; g_get_monotonic_time() < end_us;
+         pause_us = MIN(2 * pause_us, POLL_US)) {
+        events_wait(reaper->events, MIN(g_get_monotonic_time() + pause_us, end_us));
+        if (!reap_survey(reaper))
+            return SPAN_ALL_ENDED;
+        struct usage now = read_usage(reaper->family);
+        /* A process that ends takes its counts with it. */
+        used.cpu_us += MAX(now.cpu_us - last.cpu_us, 0);
+        used.written += MAX(now.written - last.written, 0);
+        last = now;
+        polls++;
+        running += now.runner != NULL;
+        if (now.runner) {
+            g_free(*worker);
+            *worker = name_of(now.runner);
+        }
+    }
+    return used.cpu_us >= HEAVY_CPU_US || used.written >= HEAVY_BYTES || 2 * running > polls ? SPAN_HEAVY
+                                                                                             : SPAN_LIGHT;
+}
+
+static bool is_asked_to_end(const struct session *session, const struct events *events)
+{
+    return events->interrupted_by || (session->record && record_cancel_requested(session->record));
+}
+
+void left_running_await(struct session *session, const struct reaper *reaper, int64_t patience_us,
+                        GPtrArray *names)
+{
+    int64_t deadline_us = g_get_monotonic_time() + patience_us;
+    g_autofree char *worker = NULL;
+    for (bool told = false; watch_a_span(reaper, &worker) == SPAN_HEAVY; told = true) {
+        if (g_get_monotonic_time() >= deadline_us || is_asked_to_end(session, reaper->events))
+            break;
+        if (!told)
+            stderr_writer_say(&session->stderr_writer,
+                              "the command has exited, but %s still works; waiting for it, up to --slow",
+                              worker ? worker : "a process of the job");
+    }
+    const GPtrArray *members = family_members(reaper->family);
+    for (unsigned i = 0; i < members->len && names->len < MOST_NAMES; i++)
+        if (!reap_is_keeper(members->pdata[i]))
+            g_ptr_array_add(names, name_of(members->pdata[i]));
+}

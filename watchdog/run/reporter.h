@@ -1,0 +1,15 @@
+/* Writes the report after each attempt, from a thread: to --report or, once there is a hang to tell of, to
+ * the user's folder. */
+#pragma once
+
+#include "watchdog/loop/session.h"
+
+struct reporter;
+
+struct reporter *reporter_new(void);
+
+/* Of the session's results. It waits only a moment, so that a rerun can start. */
+void reporter_write(struct reporter *reporter, struct session *session, struct events *events);
+
+/* Writes the last report, waits for it as long as signals and --time allow, and frees REPORTER. */
+void reporter_finish(struct reporter *reporter, struct session *session, struct events *events);
