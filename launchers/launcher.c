@@ -4,14 +4,18 @@
 #include <glib.h>
 #include <string.h>
 
+#include "launchers/slurm.h"
+
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* Schedulers list a host once for each slot or queue. */
+#define FIRST_WORDS "awk 'NF && !seen[$1]++ { print $1 }'"
 
 /* The first row whose rank variable is set wins: inside an allocation, SLURM_PROCID is 0 on every rank that
  * mpirun starts. */
 static const struct launcher launchers[] = {
     {
         .name = "Open MPI 2 to 4",
-        .programs = LIST("orterun", "orted", "mpirun", "mpiexec"),
+        .programs = LIST("orterun", "orted"),
         .rank_variable = "OMPI_COMM_WORLD_RANK",
         .size_variable = "OMPI_COMM_WORLD_SIZE",
         .local_size_variable = "OMPI_COMM_WORLD_LOCAL_SIZE",
@@ -21,35 +25,110 @@ static const struct launcher launchers[] = {
     {
         /* It sets the variables above too; PMIX_RANK is what a container's cleaned environment keeps. */
         .name = "Open MPI 5",
-        .programs = LIST("prterun", "prte", "prted"),
+        .programs = LIST("prterun", "prte", "prted", "ompi-prte*"),
         .rank_variable = "PMIX_RANK",
         .size_variable = "SLURM_STEP_NUM_TASKS",
         .session_variable = "PMIX_SERVER_TMPDIR",
         .segments = LIST("sm_segment.*"),
     },
     {
+        /* Of MPICH, Intel MPI and MVAPICH. */
         .name = "Hydra",
         .programs = LIST("mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy", "pmi_proxy"),
         .rank_variable = "PMI_RANK",
         .size_variable = "PMI_SIZE",
         .local_size_variable = "MPI_LOCALNRANKS",
-        .segments = LIST("mpich_shar_tmp*", "mpich_shm_*", "Intel_MPI_*", "ucx_shm_posix_*", "psm*_shm.*"),
+        .segments = LIST("mpich_shar_tmp*", "mpich_shm_*", "mpich_vci_*", "Intel_MPI_*", "ucx_shm_posix_*",
+                         "psm*_shm.*"),
     },
     {
         .name = "Hydra with -pmi-port",
         .rank_variable = "PMI_ID",
     },
     {
-        .name = "srun",
+        .name = "MVAPICH's mpirun_rsh",
+        .programs = LIST("mpirun_rsh", "mpispawn"),
+        .rank_variable = "MV2_COMM_WORLD_RANK",
+        .size_variable = "MV2_COMM_WORLD_SIZE",
+        .local_size_variable = "MV2_COMM_WORLD_LOCAL_SIZE",
+    },
+    {
+        /* In Open MPI and Hydra these two names are links to the programs above. Its nodes are those of PBS.
+         */
+        .name = "Cray PALS",
+        .programs = LIST("mpiexec", "mpirun"),
+        .services = LIST("palsd"),
+        .may_be_remote = true,
+        .rank_variable = "PALS_RANKID",
+        .local_size_variable = "PALS_LOCAL_SIZE",
+    },
+    {
+        .name = "Flux",
+        .programs = LIST("flux", "flux-job", "flux-exec"),
+        .services = LIST("flux-shell", "flux-broker*"),
+        .remote = true,
+        .rank_variable = "FLUX_TASK_RANK",
+        .size_variable = "FLUX_JOB_SIZE",
+        .allocation_variable = "FLUX_URI",
+        .reach = {"flux getattr size", reach_counted_nodes, LIST("flux", "exec", "--dir=/")},
+    },
+    {
+        .name = "Slurm",
         .programs = LIST("srun"),
+        .services = LIST("slurmstepd"),
         .remote = true,
         .rank_variable = "SLURM_PROCID",
         .size_variable = "SLURM_STEP_NUM_TASKS",
+        .allocation_variable = "SLURM_JOB_ID",
+        .job_variable = "SLURM_JOB_ID",
+        .reach = {"srun --version", slurm_plan_steps, NULL},
     },
     {
-        .name = "a remote starter",
-        .programs = LIST("ssh", "rsh", "rsh-*", "qrsh", "blaunch", "pbs_tmrsh", "pbsdsh", "aprun", "jsrun",
-                         "prun", "flux", "sbatch", "docker", "kubectl"),
+        /* pbs_tmrsh passes no input on, so we use ssh. */
+        .name = "PBS",
+        .programs = LIST("pbs_tmrsh", "pbsdsh"),
+        .services = LIST("pbs_mom"),
+        .remote = true,
+        .is_shell = true,
+        .has_library = true,
+        .allocation_variable = "PBS_JOBID",
+        .job_variable = "PBS_JOBID",
+        .reach = {FIRST_WORDS " \"$PBS_NODEFILE\"", reach_listed_hosts, NULL},
+    },
+    {
+        .name = "LSF",
+        .programs = LIST("blaunch"),
+        .services = LIST("res"),
+        .remote = true,
+        .is_shell = true,
+        .has_library = true,
+        .allocation_variable = "LSB_JOBID",
+        .job_variable = "LSB_JOBID",
+        .reach = {"printf '%s %s\\n' $LSB_MCPU_HOSTS | " FIRST_WORDS, reach_listed_hosts, LIST("blaunch")},
+    },
+    {
+        /* A qrsh of ours would take a slot, and the job's own could then be refused. So we use ssh. */
+        .name = "Grid Engine",
+        .programs = LIST("qrsh", "qsh"),
+        .services = LIST("qrsh_starter", "sge_shepherd"),
+        .remote = true,
+        .is_shell = true,
+        .allocation_variable = "PE_HOSTFILE",
+        .job_variable = "JOB_ID",
+        .reach = {FIRST_WORDS " \"$PE_HOSTFILE\"", reach_listed_hosts, NULL},
+    },
+    {
+        .name = "ssh",
+        .programs = LIST("ssh"),
+        .services = LIST("sshd*"),
+        .remote = true,
+        .is_shell = true,
+        .is_ssh = true,
+    },
+    {
+        .name = "a starter that we cannot follow",
+        .programs = LIST("rsh", "rsh-*", "pdsh", "aprun", "jsrun", "prun", "sbatch", "salloc", "sattach",
+                         "qsub", "bsub", "bwait", "lsrun", "lsgrun", "docker", "kubectl"),
         .remote = true,
     },
     {.name = "a plain command"},
@@ -71,6 +150,38 @@ const struct launcher *launcher_of_program(const char *name)
         if (any_matches(row->programs, name))
             return row;
     return NULL;
+}
+
+bool launcher_is_service(const char *name)
+{
+    for (const struct launcher *row = launchers; row < plain; row++)
+        if (any_matches(row->services, name))
+            return true;
+    return false;
+}
+
+bool launcher_can_reach(const struct launcher *launcher)
+{
+    return launcher->reach.question && g_getenv(launcher->allocation_variable);
+}
+
+const struct launcher *launcher_of_library(void)
+{
+    /* The first scheduler is the real one: Slurm can imitate the variables of PBS. */
+    for (const struct launcher *row = launchers; row < plain; row++)
+        if (launcher_can_reach(row))
+            return row->has_library ? row : NULL;
+    return NULL;
+}
+
+const char *launcher_job_id(char **environment)
+{
+    for (const struct launcher *row = launchers; row < plain; row++) {
+        const char *id = row->job_variable ? g_environ_getenv(environment, row->job_variable) : NULL;
+        if (id && g_environ_getenv(environment, row->allocation_variable))
+            return id;
+    }
+    return "";
 }
 
 static int number_in(char **environment, const char *variable, int otherwise)

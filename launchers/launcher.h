@@ -1,17 +1,27 @@
-/* What we know of each way to start ranks. */
+/* What we know of each way to start ranks: how they are known, and how their nodes are reached. */
 #pragma once
 
-#include <stdbool.h>
+#include "launchers/reach.h"
 
 struct launcher {
     const char *name;
     const char *const *programs; /* globs for the executables of the launcher and its daemons */
+    const char *const *services; /* names of the scheduler's own processes, which stand above its tasks */
     bool remote;                 /* what it starts is not below it, and may be on another host */
+    bool may_be_remote;          /* the same, unless a rank is seen below it */
+
     const char *rank_variable;
     const char *size_variable;
     const char *local_size_variable;
     const char *session_variable; /* names a folder in the launch's session folder */
     const char *const *segments;  /* globs for its files in /dev/shm */
+
+    bool is_ssh;      /* its command line names the host, which the same ssh then reaches for us */
+    bool is_shell;    /* it starts any command on one host; only a launcher passes our marker through it */
+    bool has_library; /* launchers start their daemons through it with no process that we could see */
+    const char *allocation_variable; /* set inside an allocation */
+    const char *job_variable;        /* the allocation's id */
+    struct reach reach;              /* from inside an allocation; without a question, it is out of sight */
 };
 
 /* What a process's environment says of its place in a launch. */
@@ -24,11 +34,21 @@ struct launcher_place {
 
 /* The row for an executable's base name, or NULL for any other program. */
 const struct launcher *launcher_of_program(const char *name);
+bool launcher_is_service(const char *name);
 
 /* The row that started a process with this ENVIRONMENT, and its PLACE. With no rank variable it is the
  * plain command's: rank 0 of 1. */
 const struct launcher *launcher_of_rank(char **environment, struct launcher_place *place);
 bool launcher_is_plain(const struct launcher *launcher);
+
+/* Whether we run in an allocation of LAUNCHER's whose nodes we can reach. */
+bool launcher_can_reach(const struct launcher *launcher);
+
+/* The row with has_library whose allocation we run in, or NULL. */
+const struct launcher *launcher_of_library(void);
+
+/* The id of the batch job that a process with this ENVIRONMENT runs in, or "". */
+const char *launcher_job_id(char **environment);
 
 /* The session folder that belongs to the process LAUNCHER_PID alone, from a rank's ENVIRONMENT, or NULL.
  * The caller frees it. */

@@ -1,6 +1,9 @@
 noinst_LIBRARIES += liblaunchers.a
 liblaunchers_a_SOURCES = \
-	launchers/launcher.c launchers/launcher.h
+	launchers/launcher.c launchers/launcher.h \
+	launchers/reach.c launchers/reach.h \
+	launchers/slurm.c launchers/slurm.h
 
 WATCHDOG_UNIT_TESTS += \
-	tests/unit/launchers/launcher.c
+	tests/unit/launchers/launcher.c \
+	tests/unit/launchers/reach.c

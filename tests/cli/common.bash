@@ -52,11 +52,13 @@ need_program() {
     command -v "$1" >/dev/null || lacking "needs $1"
 }
 
-# on_cluster ssh|slurm NODES COMMAND...: on the head of a throwaway cluster, with which all that it starts ends.
+# on_cluster ssh|slurm|gridengine NODES COMMAND...: on the head of a throwaway cluster, with which all that it starts ends.
 on_cluster() {
-    local testbed=$SRCDIR/tests/testbed slurm=()
-    need_root
-    need_program /usr/sbin/sshd
-    [[ $1 == ssh ]] || { need_program slurmctld && slurm=("$testbed/slurm"); }
-    timeout 300 "$testbed/cluster" "$2" "${slurm[@]}" "${@:3}" 3>&-
+    local testbed=$SRCDIR/tests/testbed scheduler=()
+    [[ -z ${NARROW_CHECK:-} ]] || skip "left to ./bootstrap check-wide"
+    need_root || return
+    need_program /usr/sbin/sshd || return
+    [[ $1 != slurm ]] || need_program slurmctld || return
+    [[ $1 == ssh ]] || scheduler=("$testbed/$1")
+    timeout 300 "$testbed/cluster" "$2" "${scheduler[@]}" "${@:3}" 3>&-
 }

@@ -6,7 +6,7 @@ load nodes
 @test "Open MPI: a stopped remote rank is the suspect" { over_ssh openmpi stopped_rank; }
 @test "Open MPI: a job whose only working rank is remote is spared" { over_ssh openmpi remote_worker; }
 @test "Open MPI: a short partition is survived" { over_ssh openmpi short_partition; }
-@test "Open MPI: a powered-off node is named" { over_ssh openmpi power_off; }
+@test "Open MPI: a powered-off node is named, though ssh says nothing" { over_ssh openmpi quiet_power_off; }
 @test "Open MPI 5: a deadlock is reaped, with nothing left on either host" { over_ssh openmpi5 deadlock; }
 
 @test "the user's own launch agent keeps working" {

@@ -6,9 +6,17 @@ load watch
 setup() { watch_setup; }
 teardown() { watch_teardown; }
 
-# on_testbed ssh|slurm SCENE LAUNCHER...
+# on_testbed ssh|slurm|gridengine SCENE LAUNCHER...
 on_testbed() {
-    RANKS=$RANKS on_cluster "$1" "${NODES:-2}" "$SRCDIR/tests/testbed/scenes" "${@:2}"
+    local before=(./*) file status
+    for _ in 1 2 3; do
+        status=0
+        RANKS=$RANKS on_cluster "$1" "${NODES:-2}" "$SRCDIR/tests/testbed/scenes" "${@:2}" || status=$?
+        # srun has crashed by itself.
+        ((status == 99)) || break
+        for file in ./*; do [[ " ${before[*]} " == *" $file "* ]] || rm -r "$file"; done
+    done
+    return "$status"
 }
 
 hosts() {

@@ -87,6 +87,12 @@ static void last_one_works(void)
     MPI_Barrier(WORLD);
 }
 
+static void works_then_deadlock(void)
+{
+    last_one_works();
+    receive();
+}
+
 static void last_one_stops(void)
 {
     if (rank == size - 1)
@@ -213,6 +219,7 @@ int main(int argc, char **argv)
                       {"stop-launcher", stop_launcher},
                       {"accept", accept_nobody},
                       {"last-one-works", last_one_works},
+                      {"works-then-deadlock", works_then_deadlock},
                       {"last-one-stops", last_one_stops},
                       {"messy-deadlock", messy_deadlock},
                       {"odd-one-out", odd_one_out},

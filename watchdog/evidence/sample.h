@@ -25,12 +25,6 @@ enum wait {
     WAIT_CHILD, /* or any signal */
 };
 
-enum unseen {
-    UNSEEN_NOTHING = REASON_NONE,
-    UNSEEN_RANKS = REASON_UNSEEN_RANKS,
-    UNSEEN_REMOTE = REASON_UNSEEN_REMOTE,
-};
-
 /* For a wait that has a time limit, when its length cannot be read. */
 #define TIMER_UNKNOWN 1
 

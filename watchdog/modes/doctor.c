@@ -83,7 +83,7 @@ static void check_counters(void)
     check("I/O counters", procfile_read(text, sizeof text, "self/io"),
           "Quiet file I/O is not seen as progress; name such files with --watch.");
     check("TCP counters (sock_diag)", can_survey_sockets(),
-          "A dropped link is not seen, so --deadlock is lengthened to --stall. Load the tcp_diag module.");
+          "A job that holds sockets is never reaped as stuck. Load the tcp_diag module.");
 }
 
 int doctor_examine(struct session *session)

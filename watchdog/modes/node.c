@@ -32,6 +32,9 @@ struct agent {
     int64_t searched_us;
     int64_t silence_us; /* the head's, without time in which we were suspended */
     bool paused;
+    bool told_suspended;
+    bool told_program;
+    bool launch_was_alive;
     bool finished;
 };
 
@@ -71,6 +74,20 @@ static void greet(struct agent *agent, const json_t *greeting)
     static char *const no_command[] = {NULL};
     agent->watch = watch_new(agent->session, &agent->events, &policy, no_command);
     watch_make_partial(agent->watch);
+    if (g_getenv("SSH_CONNECTION"))
+        reply(json_pack("{so}", "connection", json_text(g_getenv("SSH_CONNECTION"))));
+}
+
+/* As of the last refresh. */
+static bool launch_is_alive(struct agent *agent)
+{
+    const GPtrArray *members = family_members(agent->watch->family);
+    for (unsigned i = 0; i < members->len; i++) {
+        const struct member *member = members->pdata[i];
+        if (member->role == ROLE_LAUNCHER || family_is_task(member))
+            return agent->launch_was_alive = true;
+    }
+    return false;
 }
 
 static void take_round(struct agent *agent, bool rest, bool search)
@@ -102,7 +119,7 @@ static void answer_round(struct agent *agent, const json_t *request)
     take_round(agent, json_is_true(json_object_get(request, "rest")),
                json_is_true(json_object_get(request, "search")));
     const struct output_sample *output = &watch->summary->output;
-    g_auto(Starters) starters = starters_find(watch->family);
+    g_auto(Starters) starters = starters_find(watch->family, watch->roles);
     struct digest digest = digest_of_summary(watch->summary);
     digest.round = json_integer_value(json_object_get(request, "round"));
     digest.processes = (int)family_members(watch->family)->len;
@@ -121,6 +138,10 @@ static void answer_round(struct agent *agent, const json_t *request)
         g_autoptr(json_t) findings = scanner_findings(watch->scanner, agent->told.error_us);
         json_object_set(message, "error", json_array_get(findings, 0));
     }
+    if (*watch->program && !agent->told_program)
+        json_object_set_new(message, "program", json_text(watch->program));
+    agent->told_program = *watch->program;
+    launch_is_alive(agent);
     agent->told = *output;
     reply(message);
     if (json_integer_value(json_object_get(request, "list")) > 0)
@@ -178,52 +199,54 @@ static void read_requests(struct agent *agent)
     }
 }
 
-static bool launch_is_alive(const struct family *family)
+/* A broken link says nothing about the job, which may be fine, paused or snoozed. So all that we end unasked
+ * is what a launch has left behind, if we saw that launch alive. Without one, there is no reason to stay. */
+static void leave_if_launch_is_over(struct agent *agent)
 {
-    const GPtrArray *members = family_members(family);
-    for (unsigned i = 0; i < members->len; i++) {
-        const struct member *member = members->pdata[i];
-        if (member->role == ROLE_LAUNCHER || family_is_task(&member->row))
-            return true;
-    }
-    return false;
+    struct watch *watch = agent->watch;
+    family_adopt_part(watch->family, agent->session->marker);
+    if (!family_refresh(watch->family))
+        return;
+    roles_update(watch->roles, watch->family, g_get_monotonic_time());
+    if (launch_is_alive(agent))
+        return;
+    bool spared = agent->paused || agent->settings->values[SETTING_DRY_RUN].number;
+    if (agent->launch_was_alive && !spared)
+        end_job(agent);
+    agent->finished = true;
 }
 
-/* A broken link says nothing about the job, which may be fine. So we end only what its launcher has left, or
- * what has waited in vain for as long as any excuse allows. */
-static void carry_on_alone(struct agent *agent)
+/* Slurm sends SIGTSTP a moment before it stops a job. */
+static void tell_suspension(struct agent *agent)
 {
-    const struct setting_value *values = agent->settings->values;
-    int64_t limit_us = MAX(values[SETTING_LOST_AFTER].number, values[SETTING_SLOW].number);
-    take_round(agent, false, false);
-    const struct summary *summary = agent->watch->summary;
-    bool given_up = !agent->paused && !values[SETTING_DRY_RUN].number && agent->silence_us >= limit_us &&
-                    agent->watch->ruling.quiet_us >= limit_us &&
-                    !(summary->reasons & REASONS_BLIND & ~REASONS_ELSEWHERE);
-    bool abandoned =
-        !launch_is_alive(agent->watch->family) && (agent->events.input < 0 || agent->silence_us >= limit_us);
-    if (given_up || abandoned)
-        end_job(agent);
+    if (agent->events.suspend_requested != agent->told_suspended)
+        reply(json_pack("{sb}", "suspended", agent->events.suspend_requested));
+    agent->told_suspended = agent->events.suspend_requested;
 }
 
 static void run(struct agent *agent)
 {
     int64_t last_us = g_get_monotonic_time();
-    int64_t alone_round_us = 0;
+    int64_t checked_us = 0;
     while (!agent->finished && !agent->events.dismissed && (agent->watch || agent->events.input >= 0)) {
         events_wait(&agent->events, last_us + SECOND_US);
         int64_t now_us = g_get_monotonic_time();
         agent->silence_us += MIN(now_us - last_us, 2 * SECOND_US);
         last_us = now_us;
+        tell_suspension(agent);
         read_requests(agent);
+        if (!agent->watch || agent->finished)
+            continue;
+        if (agent->events.input < 0 || agent->silence_us > ALONE_AFTER_US)
+            stack_probe_disarm(agent->watch->stack_probe);
         /* Slurm waits for every step before it frees the nodes of a job that it ends. */
-        if (agent->watch && agent->events.interrupted_by && !agent->finished &&
-            family_refresh(agent->watch->family) && !launch_is_alive(agent->watch->family))
-            end_job(agent);
-        bool alone = agent->events.input < 0 || agent->silence_us > ALONE_AFTER_US;
-        if (agent->watch && alone && !agent->finished && now_us - alone_round_us >= SECOND_US) {
-            carry_on_alone(agent);
-            alone_round_us = now_us;
+        bool unwanted =
+            agent->events.input < 0 || agent->events.interrupted_by ||
+            (!agent->paused &&
+             agent->silence_us > MAX(agent->settings->values[SETTING_LOST_AFTER].number, ALONE_AFTER_US));
+        if (unwanted && now_us - checked_us >= SEARCH_EVERY_US) {
+            leave_if_launch_is_over(agent);
+            checked_us = now_us;
         }
     }
 }

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "launchers/reach.h"
+
 #define PART 700
-#define LONGEST_HOST 255
 #define LONGEST_MESSAGE (32 * 1024 * 1024)
 #define MOST_UNFINISHED 100000
 
@@ -44,12 +45,6 @@ void frames_free(struct frames *frames)
     g_free(frames);
 }
 
-bool frames_is_host_name(const char *name)
-{
-    size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-_:@%");
-    return length > 0 && length <= LONGEST_HOST && !name[length] && *name != '-';
-}
-
 static void on_part(struct frames *frames, const char *host, const char *part, size_t length, bool last)
 {
     GString *text = g_hash_table_lookup(frames->unfinished, host);
@@ -73,7 +68,7 @@ static void on_line(const char *line, size_t length, G_GNUC_UNUSED bool ends_lin
     const char *name = tag ? tag + strlen(FRAMES_TAG " ") : end;
     const char *space = memchr(name, ' ', (size_t)(end - name));
     g_autofree char *host = space ? g_strndup(name, (size_t)(space - name)) : NULL;
-    if (host && frames_is_host_name(host) && end - space >= 2 && (space[1] == '+' || space[1] == '='))
+    if (host && reach_is_host_name(host) && end - space >= 2 && (space[1] == '+' || space[1] == '='))
         on_part(frames, host, space + 2, (size_t)(end - space - 2), space[1] == '=');
     else if (length > 0)
         frames->on_stray(line, length, frames->context);

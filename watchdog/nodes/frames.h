@@ -20,6 +20,3 @@ void frames_encode(const char *host, const json_t *message, GString *lines);
 struct frames *frames_new(frames_message_fn *on_message, frames_stray_fn *on_stray, void *context);
 void frames_free(struct frames *frames);
 void frames_feed(struct frames *frames, const char *bytes, size_t length);
-
-/* Whether NAME is safe to show, and to hand to ssh. */
-bool frames_is_host_name(const char *name);

@@ -17,6 +17,13 @@ void head_free(struct head *head);
 /* Reads what the nodes have sent. */
 void head_listen(struct head *head);
 
+/* Whether the scheduler has suspended the job on its nodes. Under salloc, nothing stops the head with them.
+ */
+bool head_is_suspended(const struct head *head);
+
+/* The name of the MPI program, as the first node to see it has told it; or NULL. */
+const char *head_program(const struct head *head);
+
 /* Adds the nodes' writes and output to our own. */
 void head_count_writes(struct head *head, struct sample *sample);
 

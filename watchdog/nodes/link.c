@@ -20,35 +20,35 @@ static const char node_script[] =
     "trap : HUP INT TERM USR1 USR2; p=$0; [ -x \"$p\" ] || p=yawatch; \"$p\" --node \"$1\"; "
     "s=$?; echo \"" FRAMES_TAG " $(uname -n) ={\\\"exit\\\":$s}\"";
 
-char **link_ssh_command(char *const *ssh, const char *host, const char *name, int64_t lost_after_us)
+static void add_ssh(GPtrArray *argv, const struct reach_part *part, int64_t lost_after_us)
 {
-    g_autofree char *program = paths_program("yawatch");
-    g_autofree char *quoted_script = g_shell_quote(node_script);
-    g_autofree char *quoted_program = g_shell_quote(program);
-    g_autofree char *quoted_name = g_shell_quote(name);
-    GPtrArray *argv = g_ptr_array_new();
     /* Of two values for an option, ssh takes the first. A shared connection could not tell us of a dead link.
      */
-    WORDS_ADD(argv, ssh[0], "-T", "-x", "-a", "-oBatchMode=yes", "-oClearAllForwardings=yes",
-              "-oServerAliveCountMax=3", "-oControlMaster=no", "-oControlPath=none", "-oConnectTimeout=10");
+    WORDS_ADD(argv, part->words ? part->words[0] : "ssh", "-T", "-x", "-a", "-oBatchMode=yes",
+              "-oClearAllForwardings=yes", "-oServerAliveCountMax=3", "-oControlMaster=no",
+              "-oControlPath=none", "-oConnectTimeout=10");
     g_ptr_array_add(
         argv, g_strdup_printf("-oServerAliveInterval=%d", (int)CLAMP(lost_after_us / SECOND_US / 8, 1, 15)));
-    words_append(argv, (const char *const *)ssh + 1);
-    WORDS_ADD(argv, "--", host, "exec", "sh", "-c", quoted_script, quoted_program, quoted_name);
-    g_ptr_array_add(argv, NULL);
-    return (char **)g_ptr_array_free(argv, FALSE);
+    if (part->words)
+        words_append(argv, (const char *const *)part->words + 1);
+    WORDS_ADD(argv, "--");
 }
 
-char **link_srun_command(const char *name)
+static char **command_for(const struct reach_part *part, const char *name, int64_t lost_after_us)
 {
     g_autofree char *program = paths_program("yawatch");
-    const char *nodes = g_getenv("SLURM_JOB_NUM_NODES") ? g_getenv("SLURM_JOB_NUM_NODES") : "1";
+    const char *const arguments[] = {node_script, program, name};
+    bool through_shell = part->way == REACH_SSH || part->way == REACH_REMOTE_SHELL;
     GPtrArray *argv = g_ptr_array_new();
-    /* A step beside the job's own, that takes nothing from them and does not end when one node fails. */
-    WORDS_ADD(argv, "srun", "--overlap", "--job-name=yawatch", "--nodes", nodes, "--ntasks", nodes,
-              "--ntasks-per-node=1", "--cpus-per-task=1", "--cpu-bind=none", "--gres=none", "--mpi=none",
-              "--kill-on-bad-exit=0", "--no-kill", "--wait=0", "--input=all", "--output=all", "--error=all",
-              "--export=ALL", "--chdir=/", "sh", "-c", node_script, program, name);
+    if (part->way == REACH_SSH)
+        add_ssh(argv, part, lost_after_us);
+    else if (part->way != REACH_HERE)
+        words_append(argv, (const char *const *)part->words);
+    if (through_shell)
+        WORDS_ADD(argv, part->host, "exec");
+    WORDS_ADD(argv, "sh", "-c");
+    for (size_t i = 0; i < G_N_ELEMENTS(arguments); i++)
+        g_ptr_array_add(argv, through_shell ? g_shell_quote(arguments[i]) : g_strdup(arguments[i]));
     g_ptr_array_add(argv, NULL);
     return (char **)g_ptr_array_free(argv, FALSE);
 }
@@ -56,24 +56,50 @@ char **link_srun_command(const char *name)
 static void pass_message(const char *host, json_t *message, void *context)
 {
     const struct link *link = context;
-    link->on_message(host, message, link->context);
+    if (link->on_message)
+        link->on_message(host, message, link->context);
 }
 
-static void keep_complaint(const char *line, size_t length, void *context)
+static void keep_line(const char *line, size_t length, void *context)
 {
     enum {
-        LONGEST = 200
+        LONGEST = 300
     };
     struct link *link = context;
     g_free(link->complaint);
     link->complaint = g_strstrip(text_printable(line, (gssize)MIN(length, LONGEST)));
+    /* One line more than can be used, so that the excess is noticed. */
+    if (link->answer && *link->complaint && link->answer->len <= REACH_MOST_NODES)
+        g_ptr_array_add(link->answer, g_strdup(link->complaint));
 }
 
-struct link *link_new(char **argv, frames_message_fn *on_message, void *context)
+/* Takes over ARGV. */
+static struct link *new_link(char **argv, char **environment)
 {
     struct link *link = g_new(struct link, 1);
-    *link = (struct link){
-        .argv = argv, .requests = -1, .replies = -1, .on_message = on_message, .context = context};
+    *link =
+        (struct link){.argv = argv,
+                      .environment = g_environ_setenv(environment ? g_strdupv(environment) : g_get_environ(),
+                                                      FAMILY_LINK_MARKER, "1", TRUE),
+                      .requests = -1,
+                      .replies = -1};
+    return link;
+}
+
+struct link *link_new(const struct reach_part *part, const char *name, int64_t lost_after_us,
+                      frames_message_fn *on_message, void *context)
+{
+    struct link *link = new_link(command_for(part, name, lost_after_us), part->environment);
+    link->on_message = on_message;
+    link->context = context;
+    return link;
+}
+
+struct link *link_new_question(const char *question)
+{
+    g_autofree char *script = g_strconcat("exec </dev/null 2>/dev/null; ", question, NULL);
+    struct link *link = new_link(g_strdupv((char *[]){"/bin/sh", "-c", script, NULL}), NULL);
+    link->answer = g_ptr_array_new_with_free_func(g_free);
     return link;
 }
 
@@ -94,6 +120,8 @@ void link_free(struct link *link)
 {
     disconnect(link);
     g_strfreev(link->argv);
+    g_strfreev(link->environment);
+    g_clear_pointer(&link->answer, g_ptr_array_unref);
     g_free(link->complaint);
     g_free(link);
 }
@@ -112,8 +140,8 @@ static int spawn(struct link *link, int input, int output)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), FAMILY_LINK_MARKER, "1", TRUE);
-    int failure = posix_spawnp(&link->pid, link->argv[0], &actions, &attributes, link->argv, environment);
+    int failure =
+        posix_spawnp(&link->pid, link->argv[0], &actions, &attributes, link->argv, link->environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
@@ -138,7 +166,7 @@ bool link_connect(struct link *link)
     link->replies = up[0];
     fcntl(link->requests, F_SETFL, O_NONBLOCK);
     fcntl(link->replies, F_SETFL, O_NONBLOCK);
-    link->frames = frames_new(pass_message, keep_complaint, link);
+    link->frames = frames_new(pass_message, keep_line, link);
     return true;
 }
 

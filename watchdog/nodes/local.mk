@@ -4,9 +4,12 @@ libnodes_a_SOURCES = \
 	watchdog/nodes/digest.c watchdog/nodes/digest.h \
 	watchdog/nodes/frames.c watchdog/nodes/frames.h \
 	watchdog/nodes/head.c watchdog/nodes/head.h \
+	watchdog/nodes/inquiry.c watchdog/nodes/inquiry.h \
 	watchdog/nodes/link.c watchdog/nodes/link.h \
+	watchdog/nodes/reachability.c watchdog/nodes/reachability.h \
 	watchdog/nodes/requests.c watchdog/nodes/requests.h \
 	watchdog/nodes/roster.c watchdog/nodes/roster.h \
+	watchdog/nodes/routes.c watchdog/nodes/routes.h \
 	watchdog/nodes/starters.c watchdog/nodes/starters.h
 
 WATCHDOG_UNIT_TESTS += \
@@ -15,4 +18,10 @@ WATCHDOG_UNIT_TESTS += \
 TESTS += \
 	tests/cli/nodes-openmpi.bats \
 	tests/cli/nodes-mpich.bats \
-	tests/cli/nodes-slurm.bats
+	tests/cli/nodes-slurm.bats \
+	tests/cli/nodes-sites.bats \
+	tests/cli/nodes-schedulers.bats \
+	$(FOREIGN_TESTS)
+
+# `./bootstrap check-wide` sets it to the tests that need other people's MPIs, schedulers and containers.
+FOREIGN_TESTS =

@@ -2,11 +2,13 @@
 
 #include <string.h>
 
-#include "watchdog/nodes/frames.h"
+#include "src/base/duration.h"
 #include "watchdog/probe/proc/procfile.h"
 
 #define SSH_WITH_ARGUMENT "BbcDEeFIiJLlmOoPpQRSWw"
 #define SSH_HOW_TO_CONNECT "46BbcFIiJlmop"
+/* By then a launcher has started its first ranks, or the ssh for them. */
+#define LAUNCH_US (3 * SECOND_US)
 
 /* Returns the word after the options. */
 static char *const *read_options(char *const *word, GPtrArray *options)
@@ -29,15 +31,16 @@ const char *starters_parse_ssh(char *const *argv, GPtrArray *options)
     char *const *word = *argv ? read_options(argv + 1, options) : argv;
     bool separated = *word && strcmp(*word, "--") == 0;
     word += separated;
-    if (!*word || !frames_is_host_name(*word))
+    if (!*word || !reach_is_host_name(*word))
         return NULL;
     if (!separated)
         read_options(word + 1, options);
     return *word;
 }
 
-static void note_ssh(struct starters *starters, int pid)
+static void note_ssh(struct starters *starters, const struct member *member)
 {
+    int pid = member->row.pid;
     g_auto(GStrv) argv = procfile_words(pid, "cmdline");
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
@@ -46,30 +49,65 @@ static void note_ssh(struct starters *starters, int pid)
     starters->stray |= !host;
     if (!host)
         return;
+    starters->ssh_launch = member->launch;
     g_ptr_array_add(starters->hosts, g_strdup(host));
     g_ptr_array_add(command, NULL);
     if (!starters->ssh)
         starters->ssh = g_strdupv((char **)command->pdata);
 }
 
-struct starters starters_find(const struct family *family)
+static void note_allocation(struct starters *starters, const struct launcher *scheduler)
 {
-    struct starters starters = {.hosts = g_ptr_array_new_with_free_func(g_free)};
+    starters->stray |= starters->allocation && starters->allocation != scheduler;
+    starters->allocation = starters->allocation ? starters->allocation : scheduler;
+}
+
+static void note_starter(struct starters *starters, const struct member *member)
+{
+    const struct launcher *starter = member->launcher;
+    bool passes_marker = !starter->is_shell || (member->launch && member->role != ROLE_RANK);
+    if (passes_marker && starter->is_ssh)
+        note_ssh(starters, member);
+    else if (passes_marker && launcher_can_reach(starter))
+        note_allocation(starters, starter);
+    else
+        starters->stray = true;
+}
+
+/* A launcher with no starter below it, whose ranks are not all here, has asked the scheduler directly. */
+static void note_lone_launcher(struct starters *starters, const struct roles *roles,
+                               const struct member *member)
+{
+    const struct launcher *scheduler = launcher_of_library();
+    if (roles_all_accounted_for(roles, member->launch))
+        return;
+    if (scheduler && g_get_monotonic_time() - member->first_seen_us >= LAUNCH_US)
+        note_allocation(starters, scheduler);
+    else
+        starters->stray |= scheduler || roles_starts_elsewhere(roles, member);
+}
+
+struct starters starters_find(const struct family *family, const struct roles *roles)
+{
+    struct starters starters = {.hosts = g_ptr_array_new_with_free_func(g_free),
+                                .stray = family_has_hidden(family)};
+    g_autoptr(GHashTable) with_starter = g_hash_table_new(NULL, NULL);
     const GPtrArray *members = family_members(family);
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
-        const struct member *parent = family_find(family, member->row.parent);
+        const struct member *parent = family_parent(family, member);
         /* A starter's own helpers, such as a jump host's ssh, start nothing. */
         if (!member->launcher || !member->launcher->remote ||
             (parent && parent->launcher && parent->launcher->remote))
             continue;
-        if (strcmp(member->row.name, "srun") == 0 && g_getenv("SLURM_JOB_ID"))
-            starters.srun = true;
-        /* Only a launcher carries the job's marker across ssh. */
-        else if (strcmp(member->row.name, "ssh") == 0 && member->launch && member->role != ROLE_RANK)
-            note_ssh(&starters, member->row.pid);
-        else
-            starters.stray = true;
+        note_starter(&starters, member);
+        g_hash_table_add(with_starter, GINT_TO_POINTER(member->launch));
+    }
+    for (unsigned i = 0; !roles_is_partial(roles) && i < members->len; i++) {
+        const struct member *member = members->pdata[i];
+        if (member->role == ROLE_LAUNCHER && member->launch == member->row.pid &&
+            !g_hash_table_contains(with_starter, GINT_TO_POINTER(member->launch)))
+            note_lone_launcher(&starters, roles, member);
     }
     return starters;
 }

@@ -1,17 +1,18 @@
-/* Learns where a job runs from the ssh and srun processes that it starts. The job itself is not changed, so
- * the user's own launch agent and flags keep working. */
+/* Learns where a job runs from the starters, such as ssh and srun, among its processes. The job itself is not
+ * changed, so the user's own launch agent and flags keep working. */
 #pragma once
 
-#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/proc/roles.h"
 
 struct starters {
-    GPtrArray *hosts; /* that a launcher reaches with ssh */
-    char **ssh;       /* the program, with the options that say how to connect; or NULL */
-    bool srun;        /* in our own allocation */
-    bool stray;       /* something that we cannot follow */
+    GPtrArray *hosts;                  /* that a launcher reaches with ssh */
+    int ssh_launch;                    /* the newest such launcher, or 0 */
+    char **ssh;                        /* the program, with the options that say how to connect; or NULL */
+    const struct launcher *allocation; /* it starts ranks on the nodes of our own allocation; or NULL */
+    bool stray;                        /* something that we cannot follow */
 };
 
-struct starters starters_find(const struct family *family);
+struct starters starters_find(const struct family *family, const struct roles *roles);
 void starters_clear(struct starters *starters);
 
 /* Splits an ssh command line. Returns the host, which is a word of ARGV, or NULL. The options that say how to

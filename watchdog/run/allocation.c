@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "launchers/slurm.h"
 #include "src/base/command.h"
 #include "src/base/duration.h"
 
@@ -20,13 +21,23 @@ int allocation_restarts(void)
     return text && g_ascii_string_to_signed(text, 10, 0, 1000000, &count, NULL) ? (int)count : 0;
 }
 
+static char *own_job(void)
+{
+    g_auto(GStrv) environment = g_get_environ();
+    return slurm_own_job(environment);
+}
+
 int64_t allocation_time_left(void)
 {
     if (!allocation_exists())
         return DURATION_OFF;
-    g_autofree char *left = command_output((const char *const[]){"squeue", "--noheader", "--format=%L",
-                                                                 "--jobs", g_getenv("SLURM_JOB_ID"), NULL},
-                                           NULL, SLURM_PATIENCE_S, NULL);
+    g_autofree char *job = own_job();
+    g_autofree char *left =
+        command_output((const char *const[]){"squeue", "--noheader", "--format=%L", "--jobs", job, NULL},
+                       NULL, SLURM_PATIENCE_S, NULL);
+    /* A heterogeneous job has a line for each component. */
+    if (left)
+        left[strcspn(left, "\n")] = '\0';
     /* [DAYS-][HOURS:]MINUTES:SECONDS, or a word. */
     const char *dash = left ? strchr(g_strstrip(left), '-') : NULL;
     int64_t left_us;
@@ -37,8 +48,8 @@ int64_t allocation_time_left(void)
 
 bool allocation_requeue(GError **error)
 {
-    g_autofree char *output =
-        command_output((const char *const[]){"scontrol", "requeue", g_getenv("SLURM_JOB_ID"), NULL}, NULL,
-                       SLURM_PATIENCE_S, error);
+    g_autofree char *job = own_job();
+    g_autofree char *output = command_output((const char *const[]){"scontrol", "requeue", job, NULL}, NULL,
+                                             SLURM_PATIENCE_S, error);
     return output != NULL;
 }

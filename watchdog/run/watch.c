@@ -122,6 +122,8 @@ static int64_t own_cpu_us(void)
 static void note_program(struct watch *watch)
 {
     const GPtrArray *members = family_members(watch->family);
+    if (!*watch->program && head_program(watch->head))
+        g_strlcpy(watch->program, head_program(watch->head), sizeof watch->program);
     for (unsigned i = 0; !*watch->program && i < members->len; i++) {
         const struct member *member = members->pdata[i];
         if (member->role == ROLE_RANK && member->uses_mpi)
@@ -184,6 +186,8 @@ const struct ruling *watch_round(struct watch *watch, bool reader_blocked)
     if (watch->capture)
         probes = capture_begin_round(watch->capture, &probes);
     head_listen(watch->head);
+    if (watch->summary && head_is_suspended(watch->head))
+        watch_skip(watch, g_get_monotonic_time() - watch->summary->now_us);
     if (!check_quickly(watch, &probes, reader_blocked))
         take_sample(watch, &probes, reader_blocked, watch->resting && watch->summary);
     if (watch->summary->reasons & REASONS_MAIN_LINE)

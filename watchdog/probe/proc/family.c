@@ -1,14 +1,18 @@
 #include "watchdog/probe/proc/family.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "launchers/slurm.h"
 #include "watchdog/probe/proc/procfile.h"
 
 struct family {
     int ancestor;
     GPtrArray *members;
     GHashTable *by_pid;
+    bool has_hidden;
 };
 
 static void member_free(void *pointer)
@@ -20,8 +24,8 @@ static void member_free(void *pointer)
 struct family *family_new(int ancestor)
 {
     struct family *family = g_new(struct family, 1);
-    *family =
-        (struct family){ancestor, g_ptr_array_new(), g_hash_table_new_full(NULL, NULL, NULL, member_free)};
+    *family = (struct family){ancestor, g_ptr_array_new(),
+                              g_hash_table_new_full(NULL, NULL, NULL, member_free), false};
     return family;
 }
 
@@ -54,6 +58,23 @@ struct member *family_find(const struct family *family, int pid)
     return g_hash_table_lookup(family->by_pid, GINT_TO_POINTER(pid));
 }
 
+struct member *family_parent(const struct family *family, const struct member *member)
+{
+    struct member *parent = family_find(family, member->row.parent);
+    return parent ? parent : family_find(family, member->above);
+}
+
+bool family_has_hidden(const struct family *family)
+{
+    return family->has_hidden;
+}
+
+/* Also when /proc hides it. */
+static bool exists(int pid)
+{
+    return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM);
+}
+
 /* A job that calls yasub may have started the queue, which must outlive it with all its jobs. */
 static bool may_belong(const struct proctable_row *row)
 {
@@ -68,14 +89,17 @@ static bool is_our_link(const struct proctable_row *row)
     return environment && g_environ_getenv(environment, FAMILY_LINK_MARKER);
 }
 
-static void add_member(struct family *family, const struct proctable_row *row)
+/* Returns the member, or NULL if it is none or no new one. */
+static struct member *add_member(struct family *family, const struct proctable_row *row)
 {
     if (!may_belong(row) || is_our_link(row) || family_find(family, row->pid) || row->pid == family->ancestor)
-        return;
+        return NULL;
     struct member *member = g_new(struct member, 1);
-    *member = (struct member){.row = *row, .tids = g_array_new(FALSE, FALSE, sizeof(int)), .executed = true};
+    *member = (struct member){
+        .row = *row, .tids = g_array_new(FALSE, FALSE, sizeof(int)), .executed = true, .above = row->parent};
     g_ptr_array_add(family->members, member);
     g_hash_table_insert(family->by_pid, GINT_TO_POINTER(row->pid), member);
+    return member;
 }
 
 void family_adopt(struct family *family, int pid)
@@ -85,26 +109,28 @@ void family_adopt(struct family *family, int pid)
         add_member(family, &row);
 }
 
-/* sbatch copies the environment, marker and all, into another job. So the marker names its allocation. */
-static const char *allocation_of(char **environment)
-{
-    const char *id = g_environ_getenv(environment, "SLURM_JOB_ID");
-    return id ? id : "";
-}
-
+/* sbatch and bsub copy the environment, marker and all, into another job. So the marker names its allocation:
+ * UNIQUE@ID, or UNIQUE@ID+ID for a job of several components. */
 char *family_new_marker(void)
 {
     g_auto(GStrv) environment = g_get_environ();
     g_autofree char *unique = g_uuid_string_random();
-    return g_strconcat(unique, "@", allocation_of(environment), NULL);
+    g_autofree char *components = slurm_component_ids(environment);
+    return g_strconcat(unique, "@", components ? components : launcher_job_id(environment), NULL);
+}
+
+static bool is_in_another_job(char **environment, const char *marker)
+{
+    const char *id = launcher_job_id(environment);
+    const char *at = strchr(marker, '@');
+    g_auto(GStrv) ids = g_strsplit(at ? at + 1 : "", "+", 0);
+    return !at || (*id && !g_strv_contains((const char *const *)ids, id));
 }
 
 static bool is_marked(int pid, const char *marker)
 {
     g_auto(GStrv) environment = procfile_words(pid, "environ");
-    const char *allocation = strchr(marker, '@');
-    if (!environment || !allocation ||
-        (*allocation_of(environment) && strcmp(allocation_of(environment), allocation + 1) != 0))
+    if (!environment || is_in_another_job(environment, marker))
         return false;
     return g_strcmp0(g_environ_getenv(environment, FAMILY_MARKER), marker) == 0 ||
            g_strcmp0(g_environ_getenv(environment, FAMILY_SLURM_MARKER), marker) == 0;
@@ -120,37 +146,61 @@ void family_adopt_marked(struct family *family, const char *marker)
     }
 }
 
-/* The topmost marked process or launcher's daemon at or above ROW; 0 when the head's keeper is above it. */
-static int root_of(struct proctable_row row, const char *marker)
+static bool is_local_launcher(int pid)
 {
-    int root = row.pid;
+    g_autofree char *program = procfile_program(pid);
+    const struct launcher *launcher = program ? launcher_of_program(program) : NULL;
+    return launcher && !launcher->remote;
+}
+
+/* Moves ROOT up to the topmost marked process or launcher's daemon. Returns false when the head's keeper is
+ * above it. */
+static bool find_root(struct proctable_row *root, const char *marker)
+{
+    struct proctable_row row = *root;
     bool unbroken = true;
     while (strcmp(row.name, "yakeeper") != 0 || !is_marked(row.pid, marker)) {
         if (row.parent <= 1 || !proctable_read_one(row.parent, &row))
-            return root;
-        g_autofree char *program = procfile_program(row.pid);
-        const struct launcher *launcher = program ? launcher_of_program(program) : NULL;
-        unbroken = unbroken && ((launcher && !launcher->remote) || is_marked(row.pid, marker));
-        root = unbroken ? row.pid : root;
+            return true;
+        unbroken = unbroken && (is_local_launcher(row.pid) || is_marked(row.pid, marker));
+        *root = unbroken ? row : *root;
     }
-    return 0;
+    return false;
+}
+
+/* The daemon that started ROW, above any container's starter or other wrapper; 0 when init has adopted ROW.
+ * All ranks of a launch on this node have the same. It may be another job's too, so it is never a member. */
+static int starter_of(struct proctable_row row)
+{
+    int starter = 0;
+    while (row.parent > 1) {
+        int parent = row.parent;
+        /* Under hidepid, a scheduler's daemon cannot be read. */
+        if (!proctable_read_one(parent, &row) || launcher_is_service(row.name) || is_local_launcher(parent))
+            return parent;
+        if (strcmp(row.name, "systemd") == 0)
+            break;
+        starter = parent;
+    }
+    return starter;
 }
 
 void family_adopt_part(struct family *family, const char *marker)
 {
     g_autoptr(GArray) rows = proctable_read(NULL);
     for (unsigned i = 0; rows && i < rows->len; i++) {
-        const struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
-        int root = !family_find(family, row->pid) && is_marked(row->pid, marker) ? root_of(*row, marker) : 0;
-        if (root)
-            family_adopt(family, root);
+        struct proctable_row root = g_array_index(rows, struct proctable_row, i);
+        bool belongs =
+            !family_find(family, root.pid) && is_marked(root.pid, marker) && find_root(&root, marker);
+        struct member *member = belongs ? add_member(family, &root) : NULL;
+        if (member && !family_find(family, root.parent))
+            member->starter = starter_of(root);
     }
 }
 
-bool family_is_task(const struct proctable_row *row)
+bool family_is_task(const struct member *member)
 {
-    struct proctable_row parent;
-    return proctable_read_one(row->parent, &parent) && strcmp(parent.name, "slurmstepd") == 0;
+    return exists(member->starter);
 }
 
 static bool update_members(struct family *family)
@@ -176,6 +226,10 @@ static bool update_members(struct family *family)
         }
         member->executed |=
             row->stack_start != member->row.stack_start || strcmp(row->name, member->row.name) != 0;
+        if (row->parent != member->row.parent) {
+            member->above = row->parent;
+            member->starter = 0;
+        }
         member->row = *row;
         family->members->pdata[kept++] = member;
     }
@@ -183,15 +237,36 @@ static bool update_members(struct family *family)
     return true;
 }
 
-static void adopt_children_among(struct family *family, const GArray *rows, int parent)
+/* Returns whether PARENT has any among ROWS. ABOVE is the member that they count as children of. */
+static bool adopt_children_among(struct family *family, const GArray *rows, int parent, int above)
 {
-    for (unsigned i = 0; rows && i < rows->len; i++)
-        if (g_array_index(rows, struct proctable_row, i).parent == parent)
-            add_member(family, &g_array_index(rows, struct proctable_row, i));
+    bool any = false;
+    for (unsigned i = 0; rows && i < rows->len; i++) {
+        const struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
+        struct member *member = row->parent == parent ? add_member(family, row) : NULL;
+        if (member)
+            member->above = above;
+        any |= row->parent == parent;
+    }
+    return any;
 }
 
-/* WHOLE_TABLE is for kernels without the children files. */
-static void adopt_children(struct family *family, int parent, GArray *tids, const GArray *whole_table)
+/* hidepid hides a set-id process, such as a container's starter, even from its parent's owner. */
+static void adopt_below_hidden(struct family *family, int parent, const GArray *children, GArray **table)
+{
+    for (unsigned i = 0; i < children->len; i++) {
+        int child = g_array_index(children, int, i);
+        struct proctable_row row;
+        if (family_find(family, child) || proctable_read_one(child, &row) || !exists(child))
+            continue;
+        *table = *table ? *table : proctable_read(NULL);
+        family->has_hidden |= !adopt_children_among(family, *table, child, parent);
+    }
+}
+
+/* WHOLE_TABLE is for kernels without the children files. SPARE_TABLE is read once, if it is needed. */
+static void adopt_children(struct family *family, int parent, GArray *tids, const GArray *whole_table,
+                           GArray **spare_table)
 {
     g_array_set_size(tids, 0);
     procfile_threads(parent, tids);
@@ -204,7 +279,9 @@ static void adopt_children(struct family *family, int parent, GArray *tids, cons
             g_array_index(children, int, unknown++) = g_array_index(children, int, i);
     g_array_set_size(children, unknown);
     g_autoptr(GArray) rows = unknown > 0 ? proctable_read(children) : NULL;
-    adopt_children_among(family, whole_table ? whole_table : rows, parent);
+    adopt_children_among(family, whole_table ? whole_table : rows, parent, parent);
+    if (rows && rows->len < unknown)
+        adopt_below_hidden(family, parent, children, spare_table);
 }
 
 bool family_refresh(struct family *family)
@@ -214,11 +291,13 @@ bool family_refresh(struct family *family)
     g_autoptr(GArray) whole_table =
         access("/proc/thread-self/children", R_OK) == 0 ? NULL : proctable_read(NULL);
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autoptr(GArray) spare_table = NULL;
+    family->has_hidden = false;
     if (family->ancestor)
-        adopt_children(family, family->ancestor, tids, whole_table);
+        adopt_children(family, family->ancestor, tids, whole_table, &spare_table);
     for (unsigned i = 0; i < family->members->len; i++) {
         struct member *member = family->members->pdata[i];
-        adopt_children(family, member->row.pid, member->tids, whole_table);
+        adopt_children(family, member->row.pid, member->tids, whole_table, &spare_table);
     }
     return true;
 }

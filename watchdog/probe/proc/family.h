@@ -16,6 +16,8 @@ struct member {
     struct proctable_row row;
     GArray *tids;
     bool executed; /* it is new, or has called exec, since the last refresh */
+    int above;     /* the process that it was found below: its parent, or the one above a hidden parent */
+    int starter;   /* of one found by its marker alone: the daemon that started its launch; else 0 */
 
     /* Filled in by roles.c. */
     enum role role;
@@ -54,8 +56,11 @@ void family_adopt_marked(struct family *family, const char *marker);
  * by itself. */
 void family_adopt_part(struct family *family, const char *marker);
 
-/* Whether Slurm itself has started the process. */
-bool family_is_task(const struct proctable_row *row);
+/* Whether the process was found by its marker alone, and what started it still lives. */
+bool family_is_task(const struct member *member);
+
+/* Whether, at the last refresh, a member had a child that hidepid hides, with nothing in sight below it. */
+bool family_has_hidden(const struct family *family);
 
 /* Returns false, and changes nothing, when /proc cannot be read. */
 bool family_refresh(struct family *family);
@@ -63,3 +68,6 @@ bool family_refresh(struct family *family);
 /* Of struct member: the live ones as of the last refresh, parents first. */
 const GPtrArray *family_members(const struct family *family);
 struct member *family_find(const struct family *family, int pid);
+
+/* The member that MEMBER descends from directly or through a hidden process, or NULL. */
+struct member *family_parent(const struct family *family, const struct member *member);

@@ -55,6 +55,11 @@ void roles_make_partial(struct roles *roles)
     roles->own_launcher = launcher_of_rank(NULL, &roles->own_place);
 }
 
+bool roles_is_partial(const struct roles *roles)
+{
+    return roles->partial;
+}
+
 static struct launch *launch_of(struct roles *roles, int id)
 {
     struct launch *launch = g_hash_table_lookup(roles->launches, GINT_TO_POINTER(id));
@@ -80,6 +85,14 @@ static void make_rank(struct roles *roles, struct member *member, int launch_id,
     roles->structured = true;
 }
 
+static int starter_above(const struct family *family, const struct member *member)
+{
+    /* The count guards against a circle of reused pids. */
+    for (unsigned steps = family_members(family)->len; member && !member->starter && steps > 0; steps--)
+        member = family_parent(family, member);
+    return member ? member->starter : 0;
+}
+
 static void identify_by_environment(struct roles *roles, const struct family *family, struct member *member,
                                     const struct member *parent)
 {
@@ -89,17 +102,18 @@ static void identify_by_environment(struct roles *roles, const struct family *fa
     bool inherited =
         !member->launch && launcher == roles->own_launcher && place.rank == roles->own_place.rank;
     /* What a rank has left behind keeps its variables, but is no second rank. */
-    bool orphan = !parent && (roles->partial ? !family_is_task(&member->row)
-                                             : member != family_members(family)->pdata[0]);
+    bool orphan =
+        !parent && (roles->partial ? !family_is_task(member) : member != family_members(family)->pdata[0]);
     if (launcher_is_plain(launcher) || inherited || orphan)
         return;
-    make_rank(roles, member, member->launch ? member->launch : member->row.parent, &place);
+    int launch = member->launch ? member->launch : starter_above(family, member);
+    make_rank(roles, member, launch ? launch : member->row.parent, &place);
     leftovers_note_session(roles->leftovers, environment, member->launch);
 }
 
 static void identify(struct roles *roles, const struct family *family, struct member *member)
 {
-    const struct member *parent = family_find(family, member->row.parent);
+    const struct member *parent = family_parent(family, member);
     g_autofree char *program = procfile_program(member->row.pid);
     member->launcher = launcher_of_program(program ? program : member->row.name);
     member->uses_mpi = false;
@@ -224,6 +238,13 @@ bool roles_all_accounted_for(const struct roles *roles, int id)
                       (launch->size > 0 && (int)g_hash_table_size(launch->ranks_seen) >= launch->size));
 }
 
+bool roles_starts_elsewhere(const struct roles *roles, const struct member *member)
+{
+    return member->launcher && (member->launcher->remote ||
+                                (member->launcher->may_be_remote &&
+                                 !g_hash_table_contains(roles->launches, GINT_TO_POINTER(member->launch))));
+}
+
 bool roles_is_starting(const struct roles *roles, const struct member *member, int64_t now_us)
 {
     return member->role == ROLE_LAUNCHER && now_us - member->first_seen_us < START_UP_US &&
@@ -236,17 +257,17 @@ int roles_local_size(const struct roles *roles, int id)
     return launch && launch->all_here && launch->size <= MOST_LOCAL_RANKS ? launch->size : 0;
 }
 
-enum unseen roles_unseen(const struct roles *roles, const struct family *family)
+reason_set roles_unseen(const struct roles *roles, const struct family *family)
 {
     const GPtrArray *members = family_members(family);
-    enum unseen unseen = !roles->structured && roles->own_place.size != 1 ? UNSEEN_RANKS : UNSEEN_NOTHING;
+    reason_set unseen = !roles->structured && roles->own_place.size != 1 ? REASONS(UNSEEN_RANKS) : 0;
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
         const struct launch *launch = g_hash_table_lookup(roles->launches, GINT_TO_POINTER(member->launch));
         if (launch && launch->size > 0 && !roles_all_accounted_for(roles, member->launch))
-            return UNSEEN_RANKS;
-        if (member->launcher && member->launcher->remote)
-            unseen = UNSEEN_REMOTE;
+            return REASONS(UNSEEN_RANKS);
+        if (roles_starts_elsewhere(roles, member) || family_has_hidden(family))
+            unseen = REASONS(UNSEEN_REMOTE);
     }
     return unseen;
 }

@@ -12,6 +12,7 @@ void roles_free(struct roles *roles);
 
 /* The family is one node's part of a launch, whatever our own environment says. */
 void roles_make_partial(struct roles *roles);
+bool roles_is_partial(const struct roles *roles);
 
 /* Call it after each family_refresh. */
 void roles_update(struct roles *roles, const struct family *family, int64_t now_us);
@@ -20,10 +21,13 @@ void roles_update(struct roles *roles, const struct family *family, int64_t now_
 bool roles_is_plain(const struct roles *roles, int *rank);
 
 /* UNSEEN_RANKS or UNSEEN_REMOTE when part of the job may be out of sight. */
-enum unseen roles_unseen(const struct roles *roles, const struct family *family);
+reason_set roles_unseen(const struct roles *roles, const struct family *family);
 
 /* How many ranks the launch ID has, if all were started on this host; else 0. */
 int roles_local_size(const struct roles *roles, int id);
+
+/* Whether MEMBER is a starter whose ranks are not below it. */
+bool roles_starts_elsewhere(const struct roles *roles, const struct member *member);
 
 bool roles_is_starting(const struct roles *roles, const struct member *member, int64_t now_us);
 

@@ -112,8 +112,7 @@ struct sample *sampler_take(struct sampler *sampler)
     roles_update(sampler->roles, sampler->family, sample->now_us);
     const GPtrArray *members = family_members(sampler->family);
     sample->unseen = readable && members->len > 0 ? 0 : REASONS(UNSEEN_COUNTERS);
-    enum reason elsewhere = (enum reason)roles_unseen(sampler->roles, sampler->family);
-    sample->unseen |= REASON_BIT(elsewhere);
+    sample->unseen |= roles_unseen(sampler->roles, sampler->family);
     for (unsigned i = 0; i < members->len; i++)
         add_process(sampler, members->pdata[i]);
     return sample;

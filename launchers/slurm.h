@@ -1,0 +1,14 @@
+/* What Slurm's environment says of the allocation, and the step of ours that reaches its nodes. */
+#pragma once
+
+#include "launchers/reach.h"
+
+/* The answer is that of `srun --version`. */
+bool slurm_plan_steps(const struct reach *reach, char *const *answer, char **environment, GPtrArray *parts,
+                      GError **error);
+
+/* The ids of a heterogeneous job's components, joined by "+"; NULL for any other job. The caller frees it. */
+char *slurm_component_ids(char **environment);
+
+/* What names this job alone to scontrol and squeue, or NULL outside an allocation. The caller frees it. */
+char *slurm_own_job(char **environment);
