@@ -53,9 +53,9 @@ open(\"finished\", \"w\")" >/dev/full'
     yasub -o /dev/full -- echo result
     yasub --after 1 -- touch ran
     run ! timeout 120 yastatus --wait
-    yastatus --json >jobs
+    yastatus --json >jobs.json
     yaqueued --stop
-    jq -e '.jobs[0] | .outcome == "failed" and (tostring | test("output could not be written: No space"))' jobs
+    jq -e '.jobs[0] | .outcome == "failed" and (tostring | test("output could not be written: No space"))' jobs.json
     [ ! -e ran ]
 }
 
@@ -70,6 +70,17 @@ open(\"finished\", \"w\")" >/dev/full'
     rm go archive
     run -0 yawatch --slow 2s -- sh -c "($work) &"
     [[ $output == *"ended 1 process that the job left running: sh (pid "* ]]
+}
+
+@test "a leftover that our reader holds up loses nothing" {
+    yawatch -- sh -c 'seq 1000000 & echo $$ >pid' | {
+        await test -s pid
+        await gone "$(<pid)"
+        # Longer than the second that an idle leftover gets.
+        sleep 2.5
+        tail -n 1 >last
+    }
+    [ "$(<last)" = 1000000 ]
 }
 
 @test "a leftover monitor is ended, and named" {

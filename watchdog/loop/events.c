@@ -89,12 +89,13 @@ static bool guard_thread(int tid, bool armed, void *events)
 }
 
 /* A starved thread may take seconds to stop, and a round may look at hundreds. */
-static bool wait_for_stop(int64_t until_us, void *context)
+static bool wait_in_round(int fd, int64_t until_us, void *context)
 {
     struct events *events = context;
-    await_readable(&(struct pollfd){events->signal_setup->signals, POLLIN, 0}, 1,
-                   MIN(until_us, events->round_limit_us));
-    read_signals(events);
+    struct pollfd watched[] = {{events->signal_setup->signals, POLLIN, 0}, {fd, POLLIN, 0}};
+    await_readable(watched, G_N_ELEMENTS(watched), MIN(until_us, events->round_limit_us));
+    if (watched[0].revents)
+        read_signals(events);
     return g_get_monotonic_time() < events->round_limit_us;
 }
 
@@ -104,8 +105,8 @@ void events_open(struct events *events, const struct signal_setup *signal_setup)
                               .keeper = {.socket = -1},
                               .input = -1,
                               .round_limit_us = INT64_MAX,
-                              .tracer = tracer_new(guard_thread, wait_for_stop, events),
-                              .unwinder = unwinder_new()};
+                              .tracer = tracer_new(guard_thread, wait_in_round, events),
+                              .unwinder = unwinder_new(wait_in_round, events)};
 }
 
 /* For a job that outlives us, as after --attach. */

@@ -26,6 +26,8 @@
 #define PASSING_ON_US (2 * SECOND_US)
 /* A job that ends this soon after a signal has ended because of it. */
 #define DYING_US (60 * SECOND_US)
+/* Once --time has run out, for the stacks of the diagnosis. */
+#define LAST_LOOKS_US (5 * SECOND_US)
 #define RECORD_PATIENCE_US SECOND_US
 #define REMOVAL_PATIENCE_US (60 * SECOND_US)
 
@@ -183,6 +185,7 @@ static void update_time_limit(struct attempt *attempt)
     const struct judge *judge = &attempt->watch->judge;
     int64_t time_us = attempt->session->settings->values[SETTING_TIME].number;
     attempt->session->time_limit_us = judge->started_us + (is_sparing(attempt) ? DURATION_OFF : time_us);
+    attempt->events.round_limit_us = attempt->session->time_limit_us + LAST_LOOKS_US;
 }
 
 static bool all_ranks_are_stopped(const struct summary *summary)
@@ -202,9 +205,7 @@ static void run_round(struct attempt *attempt)
     /* On Ctrl-Z, Open MPI stops its ranks but not itself. */
     if (events->suspend_requested && all_ranks_are_stopped(watch->summary))
         watch_skip(watch, g_get_monotonic_time() - watch->summary->now_us);
-    events->round_limit_us = attempt->session->time_limit_us;
     const struct ruling *ruling = watch_round(watch, streams_are_blocked(&attempt->streams));
-    events->round_limit_us = INT64_MAX;
     output_backup_note_tees(watch->family, watch->overwritten);
     /* The round may have been suspended too, and then its verdict is not to be trusted. */
     events_wait(events, 0);
@@ -326,8 +327,8 @@ static json_t *end_processes(struct attempt *attempt, GPtrArray *left_running)
     if (events->keeper.ended) {
         bool by_itself = !attempt->result && WIFEXITED(events->keeper.wait_status);
         int64_t time_left_us = session->time_limit_us - g_get_monotonic_time();
-        left_running_await(session, &reaper, by_itself ? MIN(values[SETTING_SLOW].number, time_left_us) : 0,
-                           left_running);
+        left_running_await(session, &reaper, &attempt->streams,
+                           by_itself ? MIN(values[SETTING_SLOW].number, time_left_us) : 0, left_running);
     }
     struct reaped reaped = reap_processes(&reaper);
     json_t *unconfirmed = json_array();

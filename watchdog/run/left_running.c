@@ -57,18 +57,20 @@ static char *name_of(const struct member *member)
 enum span {
     SPAN_ALL_ENDED,
     SPAN_LIGHT,
+    SPAN_HELD_UP, /* by the reader of our output */
     SPAN_HEAVY,
 };
 
 /* On a crowded machine a worker gets little CPU time, but is always found waiting for more. WORKER gets the
  * name of the last one found so. */
-static enum span watch_a_span(const struct reaper *reaper, char **worker)
+static enum span watch_a_span(const struct reaper *reaper, const struct streams *streams, char **worker)
 {
     if (!reap_survey(reaper))
         return SPAN_ALL_ENDED;
     struct usage last = read_usage(reaper->family);
     struct usage used = {0};
     int polls = 0, running = 0;
+    bool held_up = false;
     int64_t end_us = g_get_monotonic_time() + SPAN_US;
     for (int64_t pause_us = FIRST_POLL_US; g_get_monotonic_time() < end_us;
          pause_us = MIN(2 * pause_us, POLL_US)) {
@@ -80,6 +82,7 @@ static enum span watch_a_span(const struct reaper *reaper, char **worker)
         used.cpu_us += MAX(now.cpu_us - last.cpu_us, 0);
         used.written += MAX(now.written - last.written, 0);
         last = now;
+        held_up |= streams_are_blocked(streams);
         polls++;
         running += now.runner != NULL;
         if (now.runner) {
@@ -87,8 +90,9 @@ static enum span watch_a_span(const struct reaper *reaper, char **worker)
             *worker = name_of(now.runner);
         }
     }
-    return used.cpu_us >= HEAVY_CPU_US || used.written >= HEAVY_BYTES || 2 * running > polls ? SPAN_HEAVY
-                                                                                             : SPAN_LIGHT;
+    if (used.cpu_us >= HEAVY_CPU_US || used.written >= HEAVY_BYTES || 2 * running > polls)
+        return SPAN_HEAVY;
+    return held_up ? SPAN_HELD_UP : SPAN_LIGHT;
 }
 
 static bool is_asked_to_end(const struct session *session, const struct events *events)
@@ -96,18 +100,20 @@ static bool is_asked_to_end(const struct session *session, const struct events *
     return events->interrupted_by || (session->record && record_cancel_requested(session->record));
 }
 
-void left_running_await(struct session *session, const struct reaper *reaper, int64_t patience_us,
-                        GPtrArray *names)
+void left_running_await(struct session *session, const struct reaper *reaper, const struct streams *streams,
+                        int64_t patience_us, GPtrArray *names)
 {
     int64_t deadline_us = g_get_monotonic_time() + patience_us;
     g_autofree char *worker = NULL;
-    for (bool told = false; watch_a_span(reaper, &worker) == SPAN_HEAVY; told = true) {
+    bool told = false;
+    for (enum span span; (span = watch_a_span(reaper, streams, &worker)) >= SPAN_HELD_UP;) {
         if (g_get_monotonic_time() >= deadline_us || is_asked_to_end(session, reaper->events))
             break;
-        if (!told)
+        if (span == SPAN_HEAVY && !told)
             stderr_writer_say(&session->stderr_writer,
                               "the command has exited, but %s still works; waiting for it, up to --slow",
                               worker ? worker : "a process of the job");
+        told |= span == SPAN_HEAVY;
     }
     const GPtrArray *members = family_members(reaper->family);
     for (unsigned i = 0; i < members->len && names->len < MOST_NAMES; i++)

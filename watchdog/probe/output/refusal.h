@@ -8,12 +8,17 @@
 struct refusal {
     int job_end; /* it shares its flags with the job's descriptors */
     int our_end;
-    bool was_blocking;
+    bool unblocked; /* by us */
     int pipe_size;
     size_t filler; /* bytes of ours at the front of the pipe */
 };
 
-void refusal_begin(struct refusal *refusal);
+/* Begins a refusal, or goes on with it after a pause. */
+void refusal_fill(struct refusal *refusal);
 
-/* Takes the filler out. What the pipe then holds is the job's. */
+/* Takes the filler out. What the pipe then holds is the job's. It still does not block, since a writer that
+ * was already asleep learns of that only now. */
+void refusal_pause(struct refusal *refusal);
+
+/* After a pause, or without any refusal. */
 void refusal_end(struct refusal *refusal);

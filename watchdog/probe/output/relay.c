@@ -36,6 +36,7 @@ struct relay {
     struct source *source;
     struct worker *worker;
     GString *unwritten; /* the rest of a write that failed, to be tried again */
+    struct refusal refusal;
     _Atomic int64_t writing_since_us;
     atomic_int error;
     atomic_bool lost_bytes;
@@ -101,6 +102,8 @@ static bool retry(struct relay *relay)
     GString *unwritten = relay->unwritten;
     if (unwritten->len > 0)
         g_string_erase(unwritten, 0, (gssize)write_out(relay, unwritten->str, unwritten->len));
+    if (unwritten->len == 0)
+        refusal_end(&relay->refusal);
     return unwritten->len == 0;
 }
 
@@ -118,10 +121,9 @@ static void pass_on(struct relay *relay, const char *bytes, size_t length)
 
 static void refuse_a_while(struct relay *relay, struct pollfd *drain_request)
 {
-    struct refusal refusal = {.job_end = relay->job_end, .our_end = relay->our_end};
-    refusal_begin(&refusal);
+    refusal_fill(&relay->refusal);
     poll(drain_request, 1, REFUSE_MS);
-    refusal_end(&refusal);
+    refusal_pause(&relay->refusal);
     retry(relay);
 }
 
@@ -187,6 +189,7 @@ struct relay *relay_open(int destination, struct source *source, GError **error)
         return NULL;
     }
     fcntl(relay->our_end, F_SETFL, O_NONBLOCK);
+    relay->refusal = (struct refusal){.job_end = relay->job_end, .our_end = relay->our_end};
     relay_copy_window_size(relay);
     worker_push(relay->worker, run, relay);
     return relay;

@@ -7,6 +7,7 @@ libtrace_a_SOURCES = \
 	watchdog/probe/trace/interruption.c watchdog/probe/trace/interruption.h \
 	watchdog/probe/trace/machine.c watchdog/probe/trace/machine.h \
 	watchdog/probe/trace/rotation.c watchdog/probe/trace/rotation.h \
+	watchdog/probe/trace/round_wait.h \
 	watchdog/probe/trace/stack_probe.c watchdog/probe/trace/stack_probe.h \
 	watchdog/probe/trace/thread_signals.c watchdog/probe/trace/thread_signals.h \
 	watchdog/probe/trace/tracer.c watchdog/probe/trace/tracer.h \

@@ -38,7 +38,7 @@ struct tracer {
     GHashTable *ignored_signals; /* by pid, when a thread of it last got one */
     struct transfers *transfers;
     tracer_guard_fn *guard;
-    tracer_wait_fn *wait;
+    round_wait_fn *wait;
     void *context;
     unsigned stops;
 };
@@ -57,7 +57,7 @@ static const bool may_interrupt[INTERRUPTION_UNKNOWN + 1][PURPOSE_COUNT] = {
     [INTERRUPTION_HIDES_CALL] = {[TO_DISARM] = true},
 };
 
-static bool wait_for_child_signal(int64_t until_us, G_GNUC_UNUSED void *context)
+static bool wait_for_child_signal(G_GNUC_UNUSED int fd, int64_t until_us, G_GNUC_UNUSED void *context)
 {
     sigset_t child_signal;
     sigemptyset(&child_signal);
@@ -67,7 +67,7 @@ static bool wait_for_child_signal(int64_t until_us, G_GNUC_UNUSED void *context)
     return true;
 }
 
-struct tracer *tracer_new(tracer_guard_fn *guard, tracer_wait_fn *wait, void *context)
+struct tracer *tracer_new(tracer_guard_fn *guard, round_wait_fn *wait, void *context)
 {
     struct tracer *tracer = g_new(struct tracer, 1);
     *tracer = (struct tracer){.tracees = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -184,7 +184,7 @@ static bool await_stop(const struct tracer *tracer, int tid, int *status)
             *status = W_STOPCODE(change.si_status);
             return stopped;
         }
-        if (g_get_monotonic_time() >= deadline_us || !tracer->wait(deadline_us, tracer->context))
+        if (g_get_monotonic_time() >= deadline_us || !tracer->wait(-1, deadline_us, tracer->context))
             return false;
     }
 }

@@ -5,6 +5,7 @@
 
 #include "watchdog/evidence/sample.h"
 #include "watchdog/probe/trace/machine.h"
+#include "watchdog/probe/trace/round_wait.h"
 
 struct tracer;
 
@@ -33,12 +34,8 @@ struct breakpoint_request {
  * false if nobody can. */
 typedef bool tracer_guard_fn(int tid, bool armed, void *context);
 
-/* Waits for a SIGCHLD, until UNTIL_US at the latest, and sees to other signals meanwhile. Returns false if
- * something is more urgent than the thread that has yet to stop. */
-typedef bool tracer_wait_fn(int64_t until_us, void *context);
-
 /* WAIT may be NULL. */
-struct tracer *tracer_new(tracer_guard_fn *guard, tracer_wait_fn *wait, void *context);
+struct tracer *tracer_new(tracer_guard_fn *guard, round_wait_fn *wait, void *context);
 void tracer_free(struct tracer *tracer);
 
 /* Copies the registers, and up to CAPACITY bytes from the top of the stack. A sleeping thread is not woken,

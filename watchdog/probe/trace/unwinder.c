@@ -1,9 +1,8 @@
 #include "watchdog/probe/trace/unwinder.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,6 +15,9 @@
 #define RESTART_PAUSE_US (200 * MILLISECOND_US)
 
 struct unwinder {
+    char *path;
+    round_wait_fn *wait;
+    void *context;
     pid_t pid;
     int socket;
     struct exchange *exchange;
@@ -23,9 +25,11 @@ struct unwinder {
     int64_t started_us;
 };
 
-struct unwinder *unwinder_new(void)
+struct unwinder *unwinder_new(round_wait_fn *wait, void *context)
 {
-    return g_new0(struct unwinder, 1);
+    struct unwinder *unwinder = g_new(struct unwinder, 1);
+    *unwinder = (struct unwinder){.path = paths_helper("yaunwind"), .wait = wait, .context = context};
+    return unwinder;
 }
 
 static void stop(struct unwinder *unwinder)
@@ -36,7 +40,9 @@ static void stop(struct unwinder *unwinder)
         kill(unwinder->pid, SIGKILL);
     close(unwinder->socket);
     munmap(unwinder->exchange, sizeof *unwinder->exchange);
-    *unwinder = (struct unwinder){.started_us = unwinder->started_us};
+    unwinder->pid = 0;
+    unwinder->exchange = NULL;
+    unwinder->asked_us = 0;
 }
 
 void unwinder_free(struct unwinder *unwinder)
@@ -46,6 +52,7 @@ void unwinder_free(struct unwinder *unwinder)
     stop(unwinder);
     if (idle > 0)
         waitpid(idle, NULL, 0);
+    g_free(unwinder->path);
     g_free(unwinder);
 }
 
@@ -55,19 +62,18 @@ void unwinder_on_exit(struct unwinder *unwinder, int pid)
         unwinder->pid = 0;
 }
 
-/* It inherits our blocked signals, so those meant for the job do not end it. */
-static pid_t spawn(int socket, int memory)
+/* It inherits our blocked signals, so those meant for the job do not end it. Unlike posix_spawn, this does
+ * not wait for the exec, which reads a file. */
+static pid_t spawn(const char *path, int socket, int memory)
 {
-    g_autofree char *path = paths_helper("yaunwind");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, EXCHANGE_SOCKET);
-    posix_spawn_file_actions_adddup2(&actions, memory, EXCHANGE_MEMORY);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t pid;
-    int failure = posix_spawn(&pid, path, &actions, NULL, (char *[]){"yaunwind", NULL}, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure ? 0 : pid;
+    pid_t pid = fork();
+    if (pid != 0)
+        return MAX(pid, 0);
+    dup2(socket, EXCHANGE_SOCKET);
+    dup2(memory, EXCHANGE_MEMORY);
+    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+    execve(path, (char *[]){"yaunwind", NULL}, environ);
+    _exit(127);
 }
 
 static void start(struct unwinder *unwinder)
@@ -87,7 +93,7 @@ static void start(struct unwinder *unwinder)
     } else {
         unwinder->exchange = shared;
         unwinder->socket = ends[0];
-        unwinder->pid = spawn(ends[1], memory);
+        unwinder->pid = spawn(unwinder->path, ends[1], memory);
     }
     close(ends[1]);
     close(memory);
@@ -95,14 +101,17 @@ static void start(struct unwinder *unwinder)
 
 static bool await_answer(struct unwinder *unwinder, int64_t patience_us)
 {
+    int64_t deadline_us = g_get_monotonic_time() + patience_us;
     char answer;
-    if (poll(&(struct pollfd){unwinder->socket, POLLIN, 0}, 1, (int)(patience_us / MILLISECOND_US)) <= 0)
-        return false;
+    ssize_t length;
+    while ((length = recv(unwinder->socket, &answer, 1, MSG_DONTWAIT)) < 0 && errno == EAGAIN)
+        if (g_get_monotonic_time() >= deadline_us ||
+            !unwinder->wait(unwinder->socket, deadline_us, unwinder->context))
+            return false;
     unwinder->asked_us = 0;
-    if (recv(unwinder->socket, &answer, 1, 0) == 1)
-        return true;
-    stop(unwinder);
-    return false;
+    if (length != 1)
+        stop(unwinder);
+    return length == 1;
 }
 
 struct exchange *unwinder_prepare(struct unwinder *unwinder)

@@ -6,7 +6,7 @@
 
 struct unwinder;
 
-struct unwinder *unwinder_new(void);
+struct unwinder *unwinder_new(round_wait_fn *wait, void *context);
 void unwinder_free(struct unwinder *unwinder);
 
 /* The memory to put a question in, or NULL while the unwinder is still busy with a late one or cannot run. */
