@@ -65,6 +65,7 @@ static const struct launcher launchers[] = {
     {
         .name = "Flux",
         .programs = LIST("flux", "flux-job", "flux-exec"),
+        .scripts = LIST("flux-*.py"),
         .services = LIST("flux-shell", "flux-broker*"),
         .remote = true,
         .rank_variable = "FLUX_TASK_RANK",
@@ -149,6 +150,18 @@ const struct launcher *launcher_of_program(const char *name)
     for (const struct launcher *row = launchers; row < plain; row++)
         if (any_matches(row->programs, name))
             return row;
+    return NULL;
+}
+
+const struct launcher *launcher_of_python(char *const *arguments)
+{
+    /* The interpreter, perhaps a runner, and the script. */
+    for (int i = 0; arguments && arguments[i] && i < 3; i++) {
+        g_autofree char *name = g_path_get_basename(arguments[i]);
+        for (const struct launcher *row = launchers; row < plain; row++)
+            if (any_matches(row->scripts, name))
+                return row;
+    }
     return NULL;
 }
 

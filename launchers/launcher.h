@@ -6,9 +6,8 @@
 struct launcher {
     const char *name;
     const char *const *programs; /* globs for the executables of the launcher and its daemons */
+    const char *const *scripts;  /* the same for its commands that are written in Python */
     const char *const *services; /* names of the scheduler's own processes, which stand above its tasks */
-    bool remote;                 /* what it starts is not below it, and may be on another host */
-    bool may_be_remote;          /* the same, unless a rank is seen below it */
 
     const char *rank_variable;
     const char *size_variable;
@@ -16,9 +15,11 @@ struct launcher {
     const char *session_variable; /* names a folder in the launch's session folder */
     const char *const *segments;  /* globs for its files in /dev/shm */
 
-    bool is_ssh;      /* its command line names the host, which the same ssh then reaches for us */
-    bool is_shell;    /* it starts any command on one host; only a launcher passes our marker through it */
-    bool has_library; /* launchers start their daemons through it with no process that we could see */
+    bool remote;        /* what it starts is not below it, and may be on another host */
+    bool may_be_remote; /* the same, unless a rank is seen below it */
+    bool is_ssh;        /* its command line names the host, which the same ssh then reaches for us */
+    bool is_shell;      /* it starts any command on one host; only a launcher passes our marker through it */
+    bool has_library;   /* launchers start their daemons through it with no process that we could see */
     const char *allocation_variable; /* set inside an allocation */
     const char *job_variable;        /* the allocation's id */
     struct reach reach;              /* from inside an allocation; without a question, it is out of sight */
@@ -34,6 +35,8 @@ struct launcher_place {
 
 /* The row for an executable's base name, or NULL for any other program. */
 const struct launcher *launcher_of_program(const char *name);
+/* The same for a Python with these ARGUMENTS. */
+const struct launcher *launcher_of_python(char *const *arguments);
 bool launcher_is_service(const char *name);
 
 /* The row that started a process with this ENVIRONMENT, and its PLACE. With no rank variable it is the

@@ -9,3 +9,4 @@ load nodes
 @test "MPICH: a powered-off node is named" { over_ssh mpich power_off; }
 @test "a broken link to a node is made again" { over_ssh mpich link_heals; }
 @test "when the head is killed, nothing is left on any node" { over_ssh mpich head_dies; }
+@test "ranks that cannot be found are out of sight, also after a launch that was seen" { over_ssh mpich unmarked_second_launch; }

@@ -111,11 +111,20 @@ static void identify_by_environment(struct roles *roles, const struct family *fa
     leftovers_note_session(roles->leftovers, environment, member->launch);
 }
 
+static const struct launcher *launcher_of_process(const struct proctable_row *row)
+{
+    g_autofree char *program = procfile_program(row->pid);
+    /* RHEL's is named platform-python3.6. */
+    if (!program || !strstr(program, "python"))
+        return launcher_of_program(program ? program : row->name);
+    g_auto(GStrv) arguments = procfile_words(row->pid, "cmdline");
+    return launcher_of_python(arguments);
+}
+
 static void identify(struct roles *roles, const struct family *family, struct member *member)
 {
     const struct member *parent = family_parent(family, member);
-    g_autofree char *program = procfile_program(member->row.pid);
-    member->launcher = launcher_of_program(program ? program : member->row.name);
+    member->launcher = launcher_of_process(&member->row);
     member->uses_mpi = false;
     member->mapped_address_space = 0;
     if (member->launcher && !member->launcher->remote) {
