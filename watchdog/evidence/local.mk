@@ -19,4 +19,15 @@ libevidence_a_SOURCES = \
 	watchdog/evidence/waiting.c watchdog/evidence/waiting.h
 
 WATCHDOG_UNIT_TESTS += \
-	tests/unit/watchdog/evidence/calls.c
+	tests/unit/watchdog/evidence/activity.c \
+	tests/unit/watchdog/evidence/calls.c \
+	tests/unit/watchdog/evidence/counters.c \
+	tests/unit/watchdog/evidence/fake_job.c \
+	tests/unit/watchdog/evidence/fake_job.h \
+	tests/unit/watchdog/evidence/main_line.c \
+	tests/unit/watchdog/evidence/output.c \
+	tests/unit/watchdog/evidence/ranks.c \
+	tests/unit/watchdog/evidence/stacks.c \
+	tests/unit/watchdog/evidence/stances.c \
+	tests/unit/watchdog/evidence/usage.c \
+	tests/unit/watchdog/evidence/waiting.c

@@ -96,7 +96,7 @@ static void slow_talker(void)
             puts(".");
 }
 
-/* Longer than --deadlock, shorter than --stall. */
+/* Longer than --deadlock. */
 static void naps(void)
 {
     do {

@@ -1,0 +1,53 @@
+#include "watchdog/evidence/usage.h"
+
+#include "tests/unit/unit.h"
+#include "tests/unit/watchdog/evidence/fake_job.h"
+
+static void advance(struct fake_job *job, struct usage *usage, int rounds)
+{
+    for (int round = 0; round < rounds; round++) {
+        fake_job_sample(job);
+        usage_update(usage, &job->sample);
+    }
+}
+
+TEST(computing_is_time_spent_running_or_in_bursts)
+{
+    static const struct {
+        struct fake_thread threads[FAKE_THREADS];
+        bool running;
+        int64_t computing_us;
+    } cases[] = {
+        {{{RANK(0), SPINS}}, true, FAKE_ROUND_US},
+        {{{RANK(0), .state = 'R'}}, true, FAKE_ROUND_US},
+        {{{RANK(0), .run_us = 250000, .turns = 100000}}, true, 250000},
+        {{{RANK(0), .run_us = 31250, .turns = 10}}, false, 31250},
+        {{{RANK(0), .run_us = 31250, .turns = 100}}, false, 0},
+        {{{RANK(0)}}, false, 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct fake_job job = fake_job_start(cases[i].threads);
+        struct usage *usage = usage_new(60 * SECOND_US);
+        advance(&job, usage, 10);
+        CU_ASSERT_EQUAL(usage_of_thread(usage, 100)->running, cases[i].running);
+        CU_ASSERT_EQUAL(usage_of_thread(usage, 100)->meters.computing.amount, cases[i].computing_us);
+        usage_free(usage);
+        fake_job_end(&job);
+    }
+}
+
+TEST(what_a_child_was_seen_to_write_is_not_counted_again_when_it_is_collected)
+{
+    struct fake_job job =
+        fake_job_start((struct fake_thread[FAKE_THREADS]){{RANK(0)}, {CHILD_OF(0), .written = 100}});
+    struct usage *usage = usage_new(60 * SECOND_US);
+    advance(&job, usage, 10);
+    job.threads[1].pid = 0;
+    fake_job_sample(&job);
+    sample_process(&job.sample, 0)->written = 1007;
+    sample_process(&job.sample, 0)->children_faults = 1;
+    usage_update(usage, &job.sample);
+    CU_ASSERT_EQUAL(usage_of_process(usage, 100)->ended.written.amount, 7);
+    usage_free(usage);
+    fake_job_end(&job);
+}
