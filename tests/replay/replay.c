@@ -227,8 +227,8 @@ struct replay replay_open(const char *path)
     policy->windows_us[WINDOW_SLOW] = 14 * SECOND_US;
     const json_t *limits = part(&replay, "limits");
     if (limits)
-        *policy =
-            (struct policy){{0}, number(limits, 1), number(limits, 2), number(limits, 3), number(limits, 4)};
+        *policy = (struct policy){
+            {0}, number(limits, 1), number(limits, 2), number(limits, 3), .heeds_errors = number(limits, 4)};
     for (size_t i = 0; limits && i < WINDOW_COUNT; i++)
         policy->windows_us[i] = number(part(&replay, "windows"), i);
     return replay;

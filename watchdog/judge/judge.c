@@ -63,8 +63,9 @@ static void keep_since(int64_t *since_us, bool holds, int64_t now_us)
 static enum situation update_situation(struct judge *judge, const struct summary *whole, reason_set reasons)
 {
     const struct output_sample *output = &whole->output;
-    /* Work was done at some time in the round, so only the round's start is clearly after an error. */
-    if (reasons & REASONS_WORK)
+    /* Work was done at some time in the round, so only the round's start is clearly after an error. The first
+     * round has no start. */
+    if ((reasons & REASONS_WORK) && whole->since_us < whole->now_us)
         judge->cleared_us = MAX(judge->cleared_us, whole->since_us - LAST_GASP_US);
     /* The error still names the cause if the script ends now, but not once it has started another launch. */
     if (whole->launch_ended)
@@ -274,6 +275,7 @@ struct ruling judge_update(struct judge *judge, const struct summary *whole)
                             .unseen = judge->quiet_us ? reason_first(finding.standing & REASONS_BLIND)
                                                       : REASON_NONE,
                             .last = judge->last,
+                            .counts_progress_lines = judge->policy.has_progress_pattern,
                             .has_ranks = !whole->only_script,
                             .suspect = is_due && deadline.verdict != VERDICT_TIME_LIMIT &&
                                        deadline.due_us - now_us <= deadline.window_us / 2};

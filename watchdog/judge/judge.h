@@ -35,7 +35,8 @@ struct ruling {
     enum window window; /* that reason's */
     enum reason unseen; /* or REASON_NONE */
     struct sign_of_life last;
-    bool has_ranks; /* or only a script is left */
+    bool counts_progress_lines; /* and no others, against --silence */
+    bool has_ranks;             /* or only a script is left */
     bool suspect;
     unsigned notices;
 };

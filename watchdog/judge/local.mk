@@ -12,6 +12,8 @@ WATCHDOG_UNIT_TESTS += \
 	tests/unit/watchdog/judge/rules.c \
 	tests/unit/watchdog/judge/suspects.c
 
+TESTS += tests/cli/signs.bats
+
 EXTRA_PROGRAMS += tests/replay/replay
 check_SCRIPTS = tests/replay/replay
 tests_replay_replay_SOURCES = tests/replay/main.c tests/replay/replay.c tests/replay/replay.h

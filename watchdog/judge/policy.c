@@ -16,12 +16,14 @@ struct policy policy_of_settings(const struct settings *settings)
                            values[SETTING_SILENCE].number,
                            values[SETTING_TIME].number,
                            values[SETTING_LOST_AFTER].number,
+                           values[SETTING_PROGRESS].texts->len > 0,
                            values[SETTING_AFTER_ERROR].number < DURATION_OFF};
 }
 
 struct policy policy_of_span(int64_t span_us)
 {
-    struct policy policy = {{[WINDOW_NEVER] = DURATION_OFF}, DURATION_OFF, DURATION_OFF, DURATION_OFF, true};
+    struct policy policy = {
+        {[WINDOW_NEVER] = DURATION_OFF}, DURATION_OFF, DURATION_OFF, DURATION_OFF, .heeds_errors = true};
     for (enum window window = WINDOW_DEADLOCK; window < WINDOW_NEVER; window++)
         policy.windows_us[window] = span_us;
     return policy;

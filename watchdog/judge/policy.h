@@ -10,6 +10,7 @@ struct policy {
     int64_t silence_us;
     int64_t time_us;
     int64_t lost_after_us;
+    bool has_progress_pattern;
     bool heeds_errors; /* not with --after-error off */
 };
 

@@ -26,9 +26,13 @@
     FIELD(rank)                                                                                              \
     FIELD(local_size)                                                                                        \
     FIELD(uses_mpi)                                                                                          \
-    FIELD(has_gpu) FIELD(cpu_us) FIELD(children_cpu_us) FIELD(children_faults) FIELD(major_faults)           \
-        FIELD(memory) FIELD(read) FIELD(written) FIELD(thread_count) FIELD(starting) FIELD(dirtied)          \
-            FIELD(parent) FIELD(tcp_bytes)
+    FIELD(has_gpu)                                                                                           \
+    FIELD(cpu_us)                                                                                            \
+    FIELD(children_cpu_us)                                                                                   \
+    FIELD(children_faults)                                                                                   \
+    FIELD(major_faults)                                                                                      \
+    FIELD(memory) FIELD(read) FIELD(written) FIELD(thread_count) FIELD(starting) FIELD(dirtied)              \
+        FIELD(parent) FIELD(tcp_bytes)
 #define CAPTURE_THREAD(FIELD)                                                                                \
     FIELD(tid)                                                                                               \
     FIELD(state)                                                                                             \

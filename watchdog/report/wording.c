@@ -134,7 +134,8 @@ char *wording_finding(const struct ruling *ruling)
     case VERDICT_TIME_LIMIT:
         return g_strdup_printf("the job has run for %s", duration);
     case VERDICT_SILENCE:
-        return g_strdup_printf("the job has printed nothing for %s", duration);
+        return g_strdup_printf("the job has printed %s for %s",
+                               ruling->counts_progress_lines ? "no --progress line" : "nothing", duration);
     case VERDICT_DEADLOCK:
         return g_strdup_printf("every rank has been held in MPI for %s", duration);
     case VERDICT_LOST:

@@ -68,7 +68,8 @@ void notices_give(struct session *session, const struct watch *watch, bool spari
         notices_warn(session, "no progress seen for %s, but the job is left alone: %s. See yawatch --doctor",
                      quiet, unseen);
     if (ruling->notices & NOTICE_SILENT)
-        notices_warn(session, "the job has printed nothing for %s, but seems to be working%s", silent, aside);
+        notices_warn(session, "the job has printed %s for %s, but seems to be working%s",
+                     ruling->counts_progress_lines ? "no --progress line" : "nothing", silent, aside);
 }
 
 void notices_publish(const struct session *session, const struct watch *watch, json_t *header, bool ending,

@@ -58,6 +58,33 @@ static const char *print(struct log *log, const char *text)
     return output.repeat_us == log->now_us ? "repeat" : output.error_us == log->now_us ? "error" : "nothing";
 }
 
+TEST(repeated_lines_that_run_together_are_not_new)
+{
+    struct log log = open_log();
+    print(&log, "rank 0 waits for 2 more\nrank 11 waits for 2 more\n");
+    ASSERT_TEXT(print(&log, "rank 0 waits for 2 more\nrank 11 waits for 2 more\n"), "repeat");
+    ASSERT_TEXT(print(&log, "rank 11 waits for 2 morerank 0 waits for 2 more\n\n"), "repeat");
+    ASSERT_TEXT(print(&log, "rank 11 waits for 2 morerank 0 waits for 1 more\n\n"), "progress");
+    close_log(&log);
+}
+
+TEST(a_progress_line_is_found_behind_a_label_and_late_in_a_large_block)
+{
+    struct log log = open_log();
+    scanner_free(log.scanner);
+    settings_set(log.settings, SETTING_PROGRESS, "^step", LAYER_FLAG, "test", NULL);
+    log.scanner = scanner_new(log.library, log.settings);
+    log.source = scanner_add_source(log.scanner, "log", 0);
+    g_autoptr(GString) block = g_string_new(NULL);
+    for (int i = 0; i < 1000; i++)
+        g_string_append_printf(block, "residual %d\n", i);
+    print(&log, block->str);
+    CU_ASSERT_EQUAL(scanner_sample(log.scanner, log.now_us).counted_us, 0);
+    print(&log, g_string_append(g_string_prepend(block, "new\n"), "[1,0]<stdout>:step 2\nend\n")->str);
+    CU_ASSERT_EQUAL(scanner_sample(log.scanner, log.now_us).counted_us, log.now_us);
+    close_log(&log);
+}
+
 TEST(every_signature_wins_its_example_and_has_advice_and_literals)
 {
     struct log log = open_log();

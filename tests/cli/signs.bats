@@ -1,0 +1,124 @@
+#!/usr/bin/env bats
+# What counts as a sign of life, and how yawatch shows it.
+# shellcheck disable=SC2016
+
+load watch
+
+setup() {
+    watch_setup
+}
+
+teardown() {
+    watch_teardown
+}
+
+# replays_to VERDICT FILTER: the file "rounds" gives every round's reason again, and the result passes FILTER.
+replays_to() {
+    "$BUILDDIR/tests/replay/replay" rounds >replayed
+    cat replayed
+    jq -e --arg verdict "$1" ".verdict == \$verdict and .differences == 0 and $2" replayed
+}
+
+# has_rounds_of REASON COUNT
+has_rounds_of() {
+    [[ -e rounds ]] && (($(grep -c "\"reason\":\"$1\"" rounds) >= $2))
+}
+
+MONITOR='while date +%s.%N >>usage.log; do sleep 0.1; done'
+
+@test "a short --stall ends a sleep, unless --nap covers it" {
+    run -75 yawatch --stall 1s --report report.json -- sleep 100
+    [[ $output == *"the script sleeps for up to 1m"* && $output != *"rank 0"* ]]
+    reports '[.reason, .window, .ranks[0].rank]' '["idle","stall",0]'
+    background yawatch --stall 0.5s --nap 1h -- sleep 100
+    logged 'but it sleeps on a timer.* more (--nap)'
+    logged 'the script sleeps for up to 1m'
+    kill "$WATCHER"
+    finishes_with 143
+}
+
+@test "an error of a program that has ended does not shorten the script's pause" {
+    echo 'MPI_ABORT was invoked on rank 1 in communicator MPI_COMM_WORLD' >message
+    background yawatch --after-error 2s --stall 3s --nap 1h -- sh -c 'cat message; sleep 100'
+    logged 'more (--nap)'
+    kill "$WATCHER"
+    finishes_with 143
+    run -70 yawatch --after-error 0.5s --nap 1h -- sh -c 'read -r line <message; echo "$line"; exec sleep 100'
+}
+
+@test "with --progress, only its lines count against --silence" {
+    run -75 yawatch --progress '^step' --silence 1s --report report.json -- \
+        sh -c 'echo step 1; while date +%s.%N; do sleep 0.1; done'
+    [[ $output == *"silence: the job has printed no --progress line for "* ]]
+    background yawatch --progress '^step' --deadlock 1s --capture rounds -- sh -c 'while echo step; do sleep 0.1; done'
+    await has_rounds_of output 20
+}
+
+@test "ignored lines hide no write to a file" {
+    background yawatch --stall 1h --deadlock 1s --ignore beat --capture rounds -- \
+        sh -c 'exec 4>results; while :; do echo 1 >&4; echo beat; sleep 0.1; done'
+    await has_rounds_of write 10
+}
+
+@test "a duration in a configuration file may have quotes or a comment" {
+    printf '[yawatch]\nstall = "20m"\nnap = 3h  # the forecast is late\nslow = '\''4h'\'' ; tape\ngrace = " 5 s " #\n' >my.conf
+    YAWATCH_CONFIG=my.conf run -0 yawatch --show-config
+    [[ $output =~ stall\ +=\ 20m\  && $output =~ nap\ +=\ 3h\  && $output =~ slow\ +=\ 4h\  && $output =~ grace\ +=\ 5\ s\  ]]
+    printf '[yawatch]\nstall = "20m\n' >my.conf
+    YAWATCH_CONFIG=my.conf run -125 yawatch -- true
+    [[ $output == *"my.conf:2: stall: '\"20m' is not a duration"* ]]
+}
+
+@test "--attach, the report and yastatus -v name the only sign of life" {
+    use_mpi openmpi
+    run -0 yasub --deadlock 1s --stall 1h --retries 0 -- sh -c "$MONITOR & ${MPIRUN[*]} -np 2 $RANKS deadlock"
+    await sh -c 'yastatus -v | grep -q "only sign of life: process .* of the script"'
+    yacancel 1
+    yastatus --wait || true
+    yaqueued --stop
+    rm pid.*
+    background sh -c "$MONITOR & ${MPIRUN[*]} -np 2 $RANKS deadlock"
+    await test -s pid.1
+    await sh -c "yawatch --attach $WATCHER --deadlock 2s --report report.json | grep -q 'only sign of life: process .* of the script writes'"
+    reports '.last_progress | [.sign, .rank, .side, .time > now - 600]' '["write",null,true,true]'
+}
+
+@test "the diagnosis names a lock's holder, a FIFO and a pipe's other end" {
+    flock data sh -c 'touch locked; exec sleep 600' 3>&- &
+    await test -e locked
+    run -75 yawatch --stall 0.5s --slow 1s -- flock data true
+    [[ $output == *"the script waits for a lock on $PWD/data, held by flock (pid $!)"* ]]
+    mkfifo coupler
+    run -75 yawatch --stall 0.5s --slow 1s -- cat coupler
+    [[ $output == *"the script waits to open coupler"* ]]
+    run -75 yawatch --stall 0.5s -- sh -c 'sleep 600 | cat'
+    [[ $output == *"has started cat, pid "*", which waits to read from a pipe, which is written by sleep (pid "* ]]
+}
+
+@test "without an answer about its sockets, a job is warned of and left alone" {
+    background deny netlink yawatch --stall 0.5s --capture rounds -- \
+        python3 -c 'import signal, socket; held = socket.socket(); open("ready", "w"); signal.pause()'
+    logged 'left alone: the kernel does not tell what its sockets carry'
+    rounds_pass 40
+    kill "$WATCHER"
+    finishes_with 143
+}
+
+@test "a capture holds the quick checks, and replays to the same verdict" {
+    use_mpi openmpi
+    # It computes until a round has needed no sample.
+    background yawatch --deadlock 2s --stall 1m --grace 1s --capture rounds -- \
+        sh -c "until [ -e stop ]; do :; done; ${MPIRUN[*]} -np 2 $RANKS deadlock"
+    await jq -se 'any(.quick and (.sample | not))' rounds
+    touch stop
+    finishes_with 75
+    replays_to deadlock '.quick_rounds > 0'
+}
+
+@test "a capture holds the other nodes' digests, and replays to the same verdict" {
+    use_mpi openmpi
+    run -75 on_cluster ssh 2 yawatch --deadlock 2s --stall 4s --grace 2s --capture rounds -- sh -c \
+        "mpirun.openmpi --host node1,node2 -np 2 sh -c '$MONITOR & exec $RANKS deadlock'"
+    [[ $output == *"only sign of life: process "*" writes "* ]]
+    replays_to deadlock '.node_rounds > 0'
+}
