@@ -16,7 +16,15 @@ includes_only() {
     includes_only src/record src/base
     includes_only src/report src/queue/client src/queue/protocol src/base src/record
     includes_only launchers src/base
-    includes_only watchdog/judge src/base src/record
+    includes_only watchdog/evidence src/base
+    includes_only watchdog/judge watchdog/evidence src/base src/record
+    local lower=(watchdog/evidence launchers src/base src/record) folder
+    includes_only watchdog/probe/proc "${lower[@]}"
+    includes_only watchdog/unwind watchdog/probe "${lower[@]}"
+    for folder in watchdog/{probe,judge,loop,nodes,report,run,modes}; do
+        includes_only "$folder" "${lower[@]}"
+        lower+=("$folder")
+    done
     includes_only watchdog launchers src/base src/record
     includes_only src/queue src/backends src/yascheduler src/cloud src/base src/record
     local below=(src/queue/protocol src/backends src/yascheduler src/base src/record)

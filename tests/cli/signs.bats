@@ -24,7 +24,7 @@ has_rounds_of() {
     [[ -e rounds ]] && (($(grep -c "\"reason\":\"$1\"" rounds) >= $2))
 }
 
-MONITOR='while date +%s.%N >>usage.log; do sleep 0.1; done'
+MONITOR='while echo $((count += 1)) >>usage.log; do sleep 0.5; done'
 
 @test "a short --stall ends a sleep, unless --nap covers it" {
     run -75 yawatch --stall 1s --report report.json -- sleep 100
@@ -71,7 +71,7 @@ MONITOR='while date +%s.%N >>usage.log; do sleep 0.1; done'
 
 @test "--attach, the report and yastatus -v name the only sign of life" {
     use_mpi openmpi
-    run -0 yasub --deadlock 1s --stall 1h --retries 0 -- sh -c "$MONITOR & ${MPIRUN[*]} -np 2 $RANKS deadlock"
+    run -0 yasub --deadlock 4s --stall 1h --retries 0 -- sh -c "$MONITOR & ${MPIRUN[*]} -np 2 $RANKS deadlock"
     await sh -c 'yastatus -v | grep -q "only sign of life: process .* of the script"'
     yacancel 1
     yastatus --wait || true
@@ -79,7 +79,7 @@ MONITOR='while date +%s.%N >>usage.log; do sleep 0.1; done'
     rm pid.*
     background sh -c "$MONITOR & ${MPIRUN[*]} -np 2 $RANKS deadlock"
     await test -s pid.1
-    await sh -c "yawatch --attach $WATCHER --deadlock 2s --report report.json | grep -q 'only sign of life: process .* of the script writes'"
+    await sh -c "yawatch --attach $WATCHER --deadlock 3s --report report.json | grep -q 'only sign of life: process .* of the script writes'"
     reports '.last_progress | [.sign, .rank, .side, .time > now - 600]' '["write",null,true,true]'
 }
 
@@ -117,8 +117,8 @@ MONITOR='while date +%s.%N >>usage.log; do sleep 0.1; done'
 
 @test "a capture holds the other nodes' digests, and replays to the same verdict" {
     use_mpi openmpi
-    run -75 on_cluster ssh 2 yawatch --deadlock 2s --stall 4s --grace 2s --capture rounds -- sh -c \
+    run -75 on_cluster ssh 2 yawatch --deadlock 4s --stall 6s --grace 2s --capture rounds -- sh -c \
         "mpirun.openmpi --host node1,node2 -np 2 sh -c '$MONITOR & exec $RANKS deadlock'"
-    [[ $output == *"only sign of life: process "*" writes "* ]]
+    [[ $output == *"sign of life"*": process sh of rank "* ]]
     replays_to deadlock '.node_rounds > 0'
 }

@@ -60,6 +60,9 @@
  */
 #define OVERSLEEP_US (500 * MILLISECOND_US)
 
+/* REASON_HELD_WITH_FABRIC: far above a file system's pings. */
+#define FABRIC_BYTES_PER_SECOND 1000000
+
 /* Suspects: where stacks cannot be read, a rank above this share of a core is taken to keep waking. */
 #define DOZING_SHARE 0.005
 

@@ -4,7 +4,8 @@ libjudge_a_SOURCES = \
 	watchdog/judge/policy.c watchdog/judge/policy.h \
 	watchdog/judge/reasons.c watchdog/judge/reasons.h \
 	watchdog/judge/rules.c watchdog/judge/rules.h \
-	watchdog/judge/suspects.c watchdog/judge/suspects.h
+	watchdog/judge/suspects.c watchdog/judge/suspects.h \
+	watchdog/judge/warnings.c watchdog/judge/warnings.h
 
 WATCHDOG_UNIT_TESTS += \
 	tests/unit/watchdog/judge/judge.c \

@@ -31,8 +31,9 @@
     FIELD(children_cpu_us)                                                                                   \
     FIELD(children_faults)                                                                                   \
     FIELD(major_faults)                                                                                      \
-    FIELD(memory) FIELD(read) FIELD(written) FIELD(thread_count) FIELD(starting) FIELD(dirtied)              \
-        FIELD(parent) FIELD(tcp_bytes)
+    FIELD(memory)                                                                                            \
+    FIELD(read)                                                                                              \
+    FIELD(written) FIELD(thread_count) FIELD(starting) FIELD(dirtied) FIELD(parent) FIELD(tcp_bytes)
 #define CAPTURE_THREAD(FIELD)                                                                                \
     FIELD(tid)                                                                                               \
     FIELD(state)                                                                                             \

@@ -95,13 +95,14 @@ def throughput():
 
 
 def cost():
-    """Watching silent, busy ranks for a minute with default settings, beside top -b -d 1."""
+    """Watching busy ranks for a minute with default settings, beside top -b -d 1. The deadlock is a dry run's."""
     # Hundreds of ranks would take minutes to get through MPI_Init on few cores, so those only spin.
     Path("spin.c").write_text("int main(void) { for (volatile int i = 0;; i = !i) {} }")
     shell("cc spin.c -o spin")
-    for count, program in ((64, "scenarios silent-compute 9999"), (64, "spin"), (640, "spin")):
+    cases = [(64, "scenarios silent-compute 9999"), (64, "scenarios compute-and-print 9999"), (64, "scenarios recv-deadlock"), (640, "spin")]
+    for count, program in cases:
         job = f"{MPIRUN} -np {count} nice -n 19 ./{program}"
-        watcher = subprocess.Popen(["yawatch", "--time", "3m", "--", *job.split()], stdin=subprocess.DEVNULL, start_new_session=True)
+        watcher = subprocess.Popen(["yawatch", "--dry-run", "--", *job.split()], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
         top = subprocess.Popen("top -b -d 1".split(), stdout=subprocess.DEVNULL)
         time.sleep(40)
         ours = [watcher.pid, *children(watcher.pid)]
@@ -109,7 +110,7 @@ def cost():
         time.sleep(60)
         used = cpu_seconds(ours) - before[0], cpu_seconds([top.pid]) - before[1]
         memory = ", ".join(f"{name_of(pid)} {peak_megabytes(pid):.1f} MB" for pid in ours)
-        print(f"{count} ranks of {program.split()[0]}: {used[0] / 0.6:.3f}% of a core; top {used[1] / 0.6:.3f}%; {memory}")
+        print(f"{count} ranks of {program.removesuffix(' 9999')}: {used[0] / 0.6:.3f}% of a core; top {used[1] / 0.6:.3f}%; {memory}")
         for process in (top, watcher):
             process.terminate()
             process.wait()
@@ -131,14 +132,14 @@ def slowdown(pairs=30):
 
 
 def results():
-    """LAMMPS's final state, bit for bit, with and without looks."""
+    """LAMMPS's final state, bit for bit, with and without stack samples."""
     states = []
     for prefix in ("", "yawatch --deadlock 0.3s --dry-run --capture rounds --", "yawatch --deadlock 0.3s --dry-run --breakpoints ptrace --"):
         shell(f"{prefix} {MPIRUN} -np 2 {LIQUID} -var steps 10000 -var seconds 999 -var checkpoint 10000 -screen none -log none")
         states.append(Path("liquid.restart").read_bytes())
         Path("liquid.restart").unlink()
-    looks = sum(len(json.loads(line)["looks"]) for line in Path("rounds").read_text().splitlines())
-    print(f"{looks} looks; the restart files are {'identical' if len(set(states)) == 1 else 'DIFFERENT'}")
+    samples = sum(len(json.loads(line)["looks"]) for line in Path("rounds").read_text().splitlines())
+    print(f"{samples} stack samples; the restart files are {'identical' if len(set(states)) == 1 else 'DIFFERENT'}")
 
 
 def lateness():
@@ -182,7 +183,7 @@ def kill_once(method, behaviour, rng):
 
 
 def kills(count=200):
-    """SIGKILLs of yawatch or a helper while it looks 50 times a second, at deadlocked and at healthy ranks."""
+    """SIGKILLs of yawatch or a helper while it samples stacks 50 times a second, at deadlocked and at healthy ranks."""
     shell(f"mpicc.mpich -O2 -g -pthread {shlex.quote(str(TESTS))}/programs/ranks.c -o ranks-mpich")
     rng = random.Random(2)
     for method in ("perf", "ptrace"):
@@ -224,6 +225,7 @@ def main():
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMP_NUM_THREADS="1")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        os.environ["YAWATCH_STATE_DIR"] = f"{scratch}/state"
         build()
         for benchmark in [known[name] for name in sys.argv[1:]] or usual:
             print(f"== {benchmark.__name__}: {benchmark.__doc__} (load {os.getloadavg()[0]:.1f})", flush=True)

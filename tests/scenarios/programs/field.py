@@ -69,7 +69,7 @@ def bar_deadlock():
 
 
 def child_monitor_deadlock():
-    subprocess.Popen(["sh", "-c", "while date +%s.%N >> usage.log; do sleep 0.5; done"])
+    subprocess.Popen(["sh", "-c", "while echo $((count += 1)) >> usage.log; do sleep 0.5; done"])
     deadlock()
 
 

@@ -29,6 +29,16 @@ static void big_broadcast(void)
     free(data);
 }
 
+/* Each rank prints a line a second. */
+static void compute_and_print(void)
+{
+    for (int step = 0; now() < deadline; step++) {
+        for (double until = now() + 1; now() < until;)
+            work(100000);
+        printf("rank %d has finished step %d\n", rank, step);
+    }
+}
+
 static void one_rank_works(void)
 {
     if (rank == size - 1)
@@ -357,6 +367,7 @@ static void fifo_wait(void)
 
 const struct scenario healthy_scenarios[] = {
     {"silent-compute", compute, MPI_THREAD_FUNNELED},
+    {"compute-and-print", compute_and_print, MPI_THREAD_FUNNELED},
     {"tight-allreduce", tight_allreduce, MPI_THREAD_FUNNELED},
     {"big-broadcast", big_broadcast, MPI_THREAD_FUNNELED},
     {"one-rank-works", one_rank_works, MPI_THREAD_FUNNELED},

@@ -4,8 +4,9 @@
 #include <glib.h>
 #include <glob.h>
 
-/* The counters are of 4-byte words. This is 1 MB/s, far above a file system's pings. */
-#define BUSY_WORDS_PER_SECOND 250000
+#include "watchdog/evidence/thresholds.h"
+
+#define BYTES_IN_A_WORD 4
 
 static bool matches(const char *pattern, const char *target)
 {
@@ -44,6 +45,6 @@ bool fabric_is_busy(struct fabric *fabric, const char *sysfs, int64_t now_us)
     struct fabric before = *fabric;
     *fabric = (struct fabric){words, now_us};
     return !readable || !before.read_us ||
-           (double)(words - before.words) * G_USEC_PER_SEC >
-               BUSY_WORDS_PER_SECOND * (double)(now_us - before.read_us);
+           (double)(words - before.words) * BYTES_IN_A_WORD * G_USEC_PER_SEC >
+               FABRIC_BYTES_PER_SECOND * (double)(now_us - before.read_us);
 }

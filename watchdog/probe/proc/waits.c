@@ -10,7 +10,6 @@
 
 #include "watchdog/probe/proc/procfile.h"
 #include "watchdog/probe/proc/timers.h"
-#include "watchdog/probe/trace/machine.h"
 
 #define MOST_DESCRIPTORS 1024
 
@@ -102,20 +101,6 @@ static enum subject subject_of(long number)
         if (calls[i].number == number)
             return calls[i].subject;
     return ON_NOTHING;
-}
-
-/* An interrupted poll would resume too, but then shows as restart_syscall, which hides its descriptors. */
-bool waits_resume_after_stop(long syscall_number)
-{
-    enum subject subject = subject_of(syscall_number);
-    return subject == ON_TIMER || subject == ON_ANOTHER_THREAD || subject == ON_CHILD;
-}
-
-bool waits_repeat_after_stop(long syscall_number)
-{
-    enum subject subject = subject_of(syscall_number);
-    return subject == ON_SELECT_SET || syscall_number == SYS_ppoll ||
-           (subject == ON_EPOLL_SET && MACHINE_UNDOES_INTERRUPTIONS);
 }
 
 bool waits_is_pause(long syscall_number)

@@ -15,11 +15,5 @@ enum procfile_activity waits_read_call(int pid, int tid, struct procfile_syscall
 /* Adds the descriptors that CALL waits for to FDS, of int. */
 void waits_list_descriptors(int pid, const struct procfile_syscall *call, GArray *fds);
 
-/* Whether a thread that sleeps in this system call sleeps on, none the wiser, after a stop. */
-bool waits_resume_after_stop(long syscall_number);
-
-/* Whether it is one of those that wait for descriptors, and that at worst start their timeout anew. */
-bool waits_repeat_after_stop(long syscall_number);
-
 /* Whether the system call only passes time. */
 bool waits_is_pause(long syscall_number);
