@@ -14,7 +14,8 @@
 /* A thread stops only once it gets a core. Waiting for that is free, while a missed look costs a whole
  * sample. One that takes longer still is let go when it does stop. */
 #define STOP_PATIENCE_US (2 * SECOND_US)
-/* A signal that a process ignores still wakes a traced thread. After one, more are likely. */
+/* A signal that a process ignores still wakes a traced thread. After one, more are likely. A process that
+ * has had a call spoilt so gets no more breakpoints outside MPI at all. */
 #define IGNORED_SIGNAL_MEMORY_US (30 * SECOND_US)
 /* An epilogue's unwinding rules point below the stack pointer. */
 #define RED_ZONE 128
@@ -35,7 +36,7 @@ struct tracee {
 struct tracer {
     GHashTable *tracees; /* those that we are attached to */
     GHashTable *hits;
-    GHashTable *ignored_signals; /* by pid, when a thread of it last got one */
+    GHashTable *ignored_signals; /* by pid, until when one is remembered */
     struct transfers *transfers;
     tracer_guard_fn *guard;
     round_wait_fn *wait;
@@ -107,7 +108,7 @@ static void forget(struct tracer *tracer, int tid)
     g_hash_table_remove(tracer->tracees, GINT_TO_POINTER(tid));
 }
 
-/* Returns whether the stop has made a call start its timeout anew. */
+/* Returns whether the stop has cut a call short, or made it start its timeout anew. */
 static bool limit_damage(struct tracer *tracer, int tid)
 {
     struct machine_state state;
@@ -115,18 +116,20 @@ static bool limit_damage(struct tracer *tracer, int tid)
         return false;
     struct procfile_syscall call = {.number = state.syscall};
     long result = machine_call_result(&state, call.arguments);
-    if (interruption_has_cut(tid, &call, result))
+    bool cut = interruption_has_cut(tid, &call, result);
+    if (cut)
         transfers_note_cut(tracer->transfers, tid, g_get_monotonic_time());
-    return result == -EINTR && machine_undo_interruption(tid);
+    return cut || (result == -EINTR && machine_undo_interruption(tid));
 }
 
 /* Returns whether the thread may stay traced. Inside an MPI call an early waking harms nothing. */
-static bool on_ignored_signal(struct tracer *tracer, const struct tracee *tracee, bool restarted)
+static bool on_ignored_signal(struct tracer *tracer, const struct tracee *tracee, bool spoilt)
 {
-    int64_t *when_us = g_new(int64_t, 1);
-    *when_us = g_get_monotonic_time();
-    g_hash_table_insert(tracer->ignored_signals, GINT_TO_POINTER(tracee->pid), when_us);
-    return !tracee->runs_own_code && !restarted;
+    int64_t *until_us = g_new(int64_t, 1);
+    *until_us =
+        spoilt && tracee->runs_own_code ? INT64_MAX : g_get_monotonic_time() + IGNORED_SIGNAL_MEMORY_US;
+    g_hash_table_insert(tracer->ignored_signals, GINT_TO_POINTER(tracee->pid), until_us);
+    return !tracee->runs_own_code && !spoilt;
 }
 
 /* Lets a stopped thread go on as if nothing had happened. */
@@ -139,7 +142,7 @@ static void release(struct tracer *tracer, int tid, int status)
     bool group_stop = event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
     bool hit = tracee->armed && machine_stopped_at_breakpoint(tid, status);
     int signal = event == 0 && !hit ? WSTOPSIG(status) : 0;
-    bool restarted = !group_stop && !hit && limit_damage(tracer, tid);
+    bool spoilt = !group_stop && !hit && limit_damage(tracer, tid);
     tracee->late = false;
     if (hit)
         thread_signals_repair_mask(tid, &tracee->signals);
@@ -149,7 +152,7 @@ static void release(struct tracer *tracer, int tid, int status)
     tracee->wanted &= !hit && !group_stop && (event == 0 || event == PTRACE_EVENT_STOP);
     if (tracee->wanted && signal && signal != SIGPIPE &&
         thread_signals_has(thread_signals_read(tid).ignored, signal))
-        tracee->wanted = on_ignored_signal(tracer, tracee, restarted);
+        tracee->wanted = on_ignored_signal(tracer, tracee, spoilt);
     if (tracee->armed && !tracee->wanted)
         machine_set_breakpoints(tid, NULL, 0);
     /* A breakpoint that fired just before this stop would kill the thread once we were gone. */
@@ -356,9 +359,9 @@ void tracer_disarm(struct tracer *tracer, int tid)
     g_hash_table_remove(tracer->hits, GINT_TO_POINTER(tid));
 }
 
-static gboolean is_long_ago(G_GNUC_UNUSED void *pid, void *when_us, G_GNUC_UNUSED void *context)
+static gboolean is_long_ago(G_GNUC_UNUSED void *pid, void *until_us, G_GNUC_UNUSED void *context)
 {
-    return g_get_monotonic_time() - *(int64_t *)when_us > IGNORED_SIGNAL_MEMORY_US;
+    return g_get_monotonic_time() >= *(int64_t *)until_us;
 }
 
 void tracer_tend(struct tracer *tracer)
