@@ -42,6 +42,15 @@ TEST(captures_of_format_1_get_their_verdicts)
     }
 }
 
+TEST(a_capture_of_format_2_gets_its_verdict_from_quick_checks_and_two_nodes)
+{
+    struct replay replay = open_fixture("monitor-on-two-nodes");
+    CU_ASSERT_EQUAL(replay_play(&replay, false), VERDICT_DEADLOCK);
+    CU_ASSERT_EQUAL(replay.ruling.reason, REASON_HELD_WITH_SIDE_ACTIVITY);
+    CU_ASSERT(replay.quick_rounds > 0 && replay.node_rounds > 0);
+    replay_close(&replay);
+}
+
 TEST(counters_alone_name_the_rank_that_is_idle_while_the_others_doze)
 {
     struct replay replay = open_fixture("asleep-in-init");
