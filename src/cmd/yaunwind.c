@@ -47,9 +47,10 @@ int main(void)
     for (char byte; recv(EXCHANGE_SOCKET, &byte, 1, 0) == 1; send(EXCHANGE_SOCKET, &byte, 1, MSG_NOSIGNAL)) {
         if (exchange->question == QUESTION_CROWDING)
             crowding_answer(&crowding, exchange);
-        else if (exchange->question == QUESTION_ENTRIES)
-            exchange->count = space_entry_points(spaces_get(spaces, exchange->pid, exchange->image),
-                                                 exchange->entries, EXCHANGE_ENTRIES);
+        else if (exchange->question == QUESTION_ENTRIES || exchange->question == QUESTION_POLLS)
+            exchange->count =
+                space_entry_points(spaces_get(spaces, exchange->pid, exchange->image),
+                                   exchange->question == QUESTION_POLLS, exchange->entries, EXCHANGE_ENTRIES);
         else
             answer_about_stack(spaces_get(spaces, exchange->pid, exchange->image), exchange);
     }

@@ -13,6 +13,7 @@ struct activity {
     struct output_history output;
     struct stacks *stacks;
     struct summary summary;
+    int64_t handed_over_us;
     bool inspected; /* in the round before, so that TCP bytes are of this round alone */
 };
 
@@ -95,7 +96,7 @@ const struct summary *activity_update(struct activity *activity, struct sample *
         stacks_forget(activity->stacks);
     stances_assess(&round, activity->stacks);
     if (!(summary->reasons & REASONS_MOVING))
-        waiting_assess(&round, activity->stacks);
+        waiting_assess(&round, activity->stacks, &activity->handed_over_us);
     summary->reasons |= sample->unseen;
     return summary;
 }

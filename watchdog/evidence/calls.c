@@ -110,7 +110,8 @@ int calls_rarity(const char *name)
         "MPI_Isend",        "MPI_Send",    "MPI_Ibarrier", "MPI_Iallreduce", "MPI_Barrier",
         "MPI_Allreduce",    "MPI_Bcast",   "MPI_Recv",     "MPI_Irecv",      "MPI_Sendrecv",
         "MPI_Wait",         "MPI_Waitall", "MPI_Gather",   "MPI_Reduce",     "MPI_Allgather",
-        "MPI_Fetch_and_op", "MPI_Put",     "MPI_Get",      "MPI_Win_fence",  "MPI_Comm_split"};
+        "MPI_Fetch_and_op", "MPI_Put",     "MPI_Get",      "MPI_Win_fence",  "MPI_Comm_split",
+        "MPI_Iprobe",       "MPI_Test",    "MPI_Testall",  "MPI_Improbe"};
     int rarity = 0;
     while (rarity < (int)G_N_ELEMENTS(commonest) && strcmp(commonest[rarity], name) != 0)
         rarity++;

@@ -15,7 +15,7 @@ enum reason {
     REASON_MEMORY,
     REASON_MPI_CALL,
     REASON_HEAVY_SIDE_ACTIVITY,
-    REASON_SIDE_WORK, /* side activity while no rank waits */
+    REASON_SIDE_WORK, /* side activity while no rank waits, or for a main thread */
 
     REASON_RECENT_WORK,
     REASON_RANKS_CHANGED,

@@ -132,13 +132,17 @@ enum breakpoint_state {
     BREAKPOINT_NEEDLESS,     /* the program has no call that starts a message */
 };
 
+/* In place of an address: the calls that start a message, or those that poll. */
+#define BREAKPOINT_ON_MESSAGES 0
+#define BREAKPOINT_ON_POLLS 1
+
 /* How the evidence asks for more than counters. Tests answer from a capture. */
 struct probes {
     void (*inspect)(void *context, struct sample *sample);
     bool (*times)(void *context, int pid, struct thread_sample *thread);
     struct stack_sample (*sample_stack)(void *context, int pid, int tid);
-    /* Keeps a breakpoint on ADDRESS or, for 0, on the calls that start a message. A breakpoint that is not
-     * asked for in a round is removed. */
+    /* Keeps a breakpoint on ADDRESS. A hit is of the address that was asked for last time. A breakpoint that
+     * is not asked for in a round is removed. */
     enum breakpoint_state (*breakpoint)(void *context, int pid, int tid, uint64_t address);
     void *context;
 };

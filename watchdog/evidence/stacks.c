@@ -19,6 +19,8 @@ struct track {
     struct stack_sample last; /* wherever it was */
     struct history history;
     int failures;
+    int wakings;
+    bool polls_were_sought;
     bool started_meanwhile;
     bool was_stopped; /* by us, in the round before */
     int64_t ran_us;
@@ -171,7 +173,7 @@ static enum finding take_sample(struct track *track, const struct probes *probes
     track->was_stopped |= stack.stopped;
     if (!is_known(&stack)) {
         bool vouched_for = track->breakpoint == BREAKPOINT_ARMED &&
-                           (track->breakpoint_address || ++track->failures < MOST_FAILED_SAMPLES);
+                           (is_waiting_call(&track->view.stack) || ++track->failures < MOST_FAILED_SAMPLES);
         return vouched_for ? FINDING_NOTHING : stack.place == PLACE_DENIED ? FINDING_DENIED : FINDING_FAILED;
     }
     bool moved_on = has_moved_on(track, &stack);
@@ -195,6 +197,7 @@ static void note_waking(struct track *track, bool ran, int64_t now_us)
     track->was_stopped = false;
     if (sampled_before && ran) {
         view->keeps_waking = true;
+        track->wakings++;
         track->longest_pause_us = MAX(track->longest_pause_us, now_us - track->ran_us);
     }
     if (!sampled_before || ran)
@@ -271,12 +274,33 @@ static void keep_breakpoint(struct stacks *stacks, const struct round *round,
         track->breakpoint = BREAKPOINT_UNAVAILABLE;
         return;
     }
-    track->breakpoint_address = waits ? view->stack.return_address : 0;
+    bool was_on_polls =
+        track->breakpoint != BREAKPOINT_UNAVAILABLE && track->breakpoint_address == BREAKPOINT_ON_POLLS;
+    /* One that was hit stays so until it has been left out for a round. */
+    if (was_on_polls && track->breakpoint == BREAKPOINT_HIT) {
+        track->breakpoint = BREAKPOINT_UNAVAILABLE;
+        return;
+    }
+    bool seeks_polls = is_main && !waits && !running && process->uses_mpi && view->keeps_waking &&
+                       !view->polls && !track->polls_were_sought;
+    track->breakpoint_address = waits         ? view->stack.return_address
+                                : seeks_polls ? BREAKPOINT_ON_POLLS
+                                              : BREAKPOINT_ON_MESSAGES;
     enum breakpoint_state state = round->probes->breakpoint(round->probes->context, process->pid, thread->tid,
                                                             track->breakpoint_address);
+    if (seeks_polls)
+        track->polls_were_sought =
+            state == BREAKPOINT_ARMED ? track->wakings > WAKINGS_FOR_POLLS : state != BREAKPOINT_TAKING_TURNS;
+    if (was_on_polls && state == BREAKPOINT_HIT) {
+        view->polls_between_naps = track->polls_were_sought = true;
+        track->breakpoint = BREAKPOINT_HIT;
+        track->breakpoint_address = BREAKPOINT_ON_POLLS;
+        return;
+    }
     bool wakes_unwatched =
         state == BREAKPOINT_UNAVAILABLE && !waits && process->uses_mpi && is_main && !view->oversleeps;
-    view->may_message = !running && (state == BREAKPOINT_TAKING_TURNS || wakes_unwatched);
+    view->may_message = !running && (state == BREAKPOINT_TAKING_TURNS || wakes_unwatched ||
+                                     (seeks_polls && !view->oversleeps));
     track->breakpoint = state == BREAKPOINT_TAKING_TURNS ? BREAKPOINT_ARMED : state;
     if (state == BREAKPOINT_UNAVAILABLE && running && view->stack.place == PLACE_MPI)
         round->summary->reasons |= REASONS(UNSEEN_BREAKPOINT);

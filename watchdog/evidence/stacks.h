@@ -9,6 +9,7 @@ struct stacks;
 struct thread_view {
     struct stack_sample stack; /* the latest that did not fail; for a thread that polls, the latest in MPI */
     bool polls;
+    bool polls_between_naps; /* a breakpoint has shown it, which samples hardly ever do */
     bool keeps_waking;
     bool woke;        /* in this round, and not because we stopped it */
     bool oversleeps;  /* it has not run, or not for longer than it has ever paused */

@@ -31,6 +31,8 @@ static enum stance stance_of_thread(const struct thread_sample *thread, const st
         return stance_in_mpi(view);
     if (used->running && (view->stack.place == PLACE_OWN_CODE || view->stack.place == PLACE_CLOCK))
         return STANCE_WORKING;
+    if (view->polls_between_naps && !view->oversleeps)
+        return STANCE_POLLING;
     bool dozes = view->stack.place != PLACE_SERVICE && !view->oversleeps && (view->woke || thread->timer_us);
     return dozes ? STANCE_DOZING : STANCE_ASLEEP;
 }

@@ -53,6 +53,9 @@
 #define SAMPLES_OF_A_POLLER 4
 #define SAMPLES_IN_A_QUICK_CHECK 3
 
+/* A rank that naps is watched for polls through at least so many wakings, and then for messages again. */
+#define WAKINGS_FOR_POLLS 2
+
 /* REASON_UNSEEN_STACK: a breakpoint vouches for a polling thread through so many failed samples in a row. */
 #define MOST_FAILED_SAMPLES 8
 

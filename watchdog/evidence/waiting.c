@@ -3,6 +3,7 @@
 #include "watchdog/evidence/calls.h"
 #include "watchdog/evidence/ranks.h"
 #include "watchdog/evidence/stances.h"
+#include "watchdog/evidence/thresholds.h"
 
 /* A thread with all that is known of it. */
 struct sleeper {
@@ -68,8 +69,24 @@ static bool may_wait_for_gpu(const struct round *round, const struct sleeper *fi
     return !is_idle || main_line_is_rank(round->main_line, first->process);
 }
 
+static bool awaits_thread(const struct sleeper *sleeper)
+{
+    return sleeper->thread->wait == WAIT_THREAD && !sleeper->thread->timer_us;
+}
+
+/* Threads that wake each other pass work along, as a pool does with its results or a logger with its lines. A
+ * heartbeat runs on a timer of its own, and wakes nobody. */
+static bool hands_work_over(const struct sleeper *first, const struct sleeper *other)
+{
+    const struct meters *meters = &other->used->meters;
+    bool is_active =
+        meters->written.amount > 0 || meters->read.amount > READ_TRICKLE || meters->computing.amount > 0;
+    bool main_woke = first->view && first->view->woke && !is_at(first, PLACE_MPI);
+    return is_active && !is_service(other) && main_woke && (awaits_thread(first) || awaits_thread(other));
+}
+
 static void assess_process(const struct round *round, const struct stacks *stacks,
-                           const struct process_sample *process)
+                           const struct process_sample *process, int64_t *handed_over_us)
 {
     struct summary *summary = round->summary;
     struct rank_view *rank = ranks_find(summary, process);
@@ -77,10 +94,14 @@ static void assess_process(const struct round *round, const struct stacks *stack
     bool workers_count =
         stances_waits_for_worker(round, stacks, process) && !(rank && summary_in_mpi(rank->stance));
     bool is_beside_launch = !is_main && !(rank && rank->launch) && process->role != ROLE_LAUNCHER;
+    struct sleeper first = {0};
     for (unsigned i = 0; i < process->thread_count; i++) {
         const struct thread_sample *thread = sample_thread(round->sample, process, i);
         struct sleeper sleeper = {process, thread, usage_of_thread(round->usage, thread->tid),
                                   stacks_view(stacks, thread->tid), i == 0};
+        first = i == 0 ? sleeper : first;
+        if (is_main && i > 0 && hands_work_over(&first, &sleeper))
+            *handed_over_us = summary->now_us;
         reason_set excuse = excuse_of(&sleeper, rank);
         *(is_beside_launch && process->role != ROLE_FILTER ? &summary->script_excuses : &summary->reasons) |=
             excuse;
@@ -98,10 +119,16 @@ static void assess_process(const struct round *round, const struct stacks *stack
     }
 }
 
-void waiting_assess(const struct round *round, const struct stacks *stacks)
+void waiting_assess(const struct round *round, const struct stacks *stacks, int64_t *handed_over_us)
 {
     for (unsigned i = 0; i < round->sample->processes->len; i++)
-        assess_process(round, stacks, sample_process(round->sample, i));
+        assess_process(round, stacks, sample_process(round->sample, i), handed_over_us);
+    struct summary *summary = round->summary;
+    /* A write is told from output only a round or two later. */
+    int64_t lag_us = 2 * MAX(OUTPUT_LAG_US, summary->now_us - summary->since_us);
+    if ((summary->reasons & REASONS(SIDE_ACTIVITY)) && *handed_over_us &&
+        summary->now_us - *handed_over_us <= lag_us)
+        summary->reasons |= REASONS(SIDE_WORK);
     if (round->sample->retransmitting)
         round->summary->reasons |= REASONS(RETRANSMITTING);
     if (round->sample->fabric_busy)

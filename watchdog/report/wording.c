@@ -7,7 +7,7 @@ const char *wording_reason(enum reason reason)
 {
     static const char *const texts[REASON_COUNT] = {
         [REASON_HEAVY_SIDE_ACTIVITY] = "another thread or process is hard at work",
-        [REASON_SIDE_WORK] = "another thread or process is active, and no rank waits in MPI",
+        [REASON_SIDE_WORK] = "another thread or process seems to do the work",
         [REASON_UNSEEN_NODE] = "one of its nodes does not answer",
         [REASON_UNSEEN_REMOTE] = "it has started work out of sight, as through ssh or srun",
         [REASON_UNSEEN_RANKS] = "some of its ranks are out of sight, on other hosts",

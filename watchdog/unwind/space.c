@@ -166,7 +166,7 @@ static size_t list_addresses(GArray *entries, uint64_t *addresses, size_t most)
     return count;
 }
 
-size_t space_entry_points(struct space *space, uint64_t *addresses, size_t most)
+size_t space_entry_points(struct space *space, bool polls, uint64_t *addresses, size_t most)
 {
     g_autoptr(GHashTable) imports = imported_calls(space);
     /* With MPI linked statically or found by dlsym, nothing is imported and any call may be in use. */
@@ -187,7 +187,8 @@ size_t space_entry_points(struct space *space, uint64_t *addresses, size_t most)
                                   g_ascii_islower(((char *)symbol)[6])
                             : g_hash_table_contains(imports, symbol);
             if (used && inside < region->end - region->start &&
-                calls_name_of_symbol(symbol, name, sizeof name) && calls_shows_progress(name))
+                calls_name_of_symbol(symbol, name, sizeof name) &&
+                (polls ? calls_kind(name) == CALL_POLL : calls_shows_progress(name)))
                 g_array_append_vals(entries,
                                     &(struct entry_point){calls_rarity(name), region->start + inside}, 1);
         }

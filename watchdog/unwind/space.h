@@ -19,5 +19,6 @@ struct space *spaces_get(struct spaces *spaces, int pid, uint64_t image);
 /* Returns false when no code is mapped at ADDRESS. */
 bool space_locate(struct space *space, uint64_t address, struct location *location);
 
-/* Finds up to MOST addresses of the MPI calls that the program uses and that would show progress. */
-size_t space_entry_points(struct space *space, uint64_t *addresses, size_t most);
+/* Finds up to MOST addresses of the MPI calls that the program uses and that would show progress, or of its
+ * POLLS. */
+size_t space_entry_points(struct space *space, bool polls, uint64_t *addresses, size_t most);

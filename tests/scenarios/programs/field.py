@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from mpi4py import MPI
 
@@ -150,11 +151,31 @@ def workers_never_told():
         WORLD.recv(source=0)
 
 
+def nap_and_poll():
+    while not WORLD.Iprobe():
+        time.sleep(0.2)
+
+
 def workers_raise():
     if ME != 0:
         raise ZeroDivisionError("no cells")
-    while not WORLD.Iprobe():
-        pass
+    nap_and_poll()
+
+
+def logged_polls():
+    every_half_second("logger", log_time)
+    nap_and_poll()
+
+
+def pool_of_threads():
+    def task(number):
+        time.sleep(0.5)
+        with open(f"result.{number}", "w") as result:
+            result.write("converged\n")
+
+    if ME == 0:
+        list(ThreadPoolExecutor(1).map(task, range(STEPS)))
+    WORLD.Barrier()
 
 
 def needs_licence():

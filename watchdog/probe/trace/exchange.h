@@ -15,6 +15,7 @@ enum question {
     QUESTION_PLACE,    /* pid, image, snapshot and stack give stack_sample and needs_more */
     QUESTION_DESCRIBE, /* the same give stack_sample, count, frames and own_frame */
     QUESTION_ENTRIES,  /* pid and image give count and entries: the MPI calls that would show progress */
+    QUESTION_POLLS,    /* the same for the calls that poll */
     QUESTION_CROWDING, /* pid, count and threads give idle_cores, crowded_cpus and each thread's crowded */
 };
 

@@ -13,6 +13,7 @@ struct stack_probe {
     struct unwinder *unwinder;
     struct breakpoints *breakpoints;
     struct call_breakpoints *call_breakpoints;
+    struct call_breakpoints *poll_breakpoints;
 };
 
 struct stack_probe *stack_probe_new(const struct family *family, struct tracer *tracer,
@@ -20,7 +21,11 @@ struct stack_probe *stack_probe_new(const struct family *family, struct tracer *
 {
     struct stack_probe *stack_probe = g_new(struct stack_probe, 1);
     struct breakpoints *breakpoints = breakpoints_new(tracer, choice);
-    *stack_probe = (struct stack_probe){family, tracer, unwinder, breakpoints,
+    *stack_probe = (struct stack_probe){family,
+                                        tracer,
+                                        unwinder,
+                                        breakpoints,
+                                        call_breakpoints_new(family, tracer, breakpoints),
                                         call_breakpoints_new(family, tracer, breakpoints)};
     return stack_probe;
 }
@@ -29,6 +34,7 @@ void stack_probe_free(struct stack_probe *stack_probe)
 {
     breakpoints_free(stack_probe->breakpoints);
     call_breakpoints_free(stack_probe->call_breakpoints);
+    call_breakpoints_free(stack_probe->poll_breakpoints);
     g_free(stack_probe);
 }
 
@@ -77,6 +83,7 @@ struct stack_sample stack_probe_sample(struct stack_probe *stack_probe, int pid,
         answer = unwind(stack_probe, pid, tid, QUESTION_PLACE, true, SAMPLE_TIMEOUT_US, &failure);
     stops = tracer_stops(stack_probe->tracer) - stops;
     call_breakpoints_discount(stack_probe->call_breakpoints, tid, stops);
+    call_breakpoints_discount(stack_probe->poll_breakpoints, tid, stops);
     /* No mapping tells of an MPI that is linked statically. */
     if (answer && answer->links_mpi && family_find(stack_probe->family, pid))
         family_find(stack_probe->family, pid)->uses_mpi = true;
@@ -88,29 +95,34 @@ struct stack_sample stack_probe_sample(struct stack_probe *stack_probe, int pid,
 enum breakpoint_state stack_probe_keep_breakpoint(struct stack_probe *stack_probe, int pid, int tid,
                                                   uint64_t address)
 {
-    if (address)
+    if (address != BREAKPOINT_ON_MESSAGES && address != BREAKPOINT_ON_POLLS)
         return breakpoints_keep(
             stack_probe->breakpoints,
             &(struct breakpoint_request){.pid = pid, .tid = tid, .addresses = &address, .count = 1});
-    if (!call_breakpoints_knows(stack_probe->call_breakpoints, pid, image_of(stack_probe, pid))) {
+    bool polls = address == BREAKPOINT_ON_POLLS;
+    struct call_breakpoints *calls = polls ? stack_probe->poll_breakpoints : stack_probe->call_breakpoints;
+    if (!call_breakpoints_knows(calls, pid, image_of(stack_probe, pid))) {
         const struct exchange *exchange = prepare(stack_probe, pid);
-        if (!exchange || !unwinder_ask(stack_probe->unwinder, QUESTION_ENTRIES, SAMPLE_TIMEOUT_US))
+        if (!exchange || !unwinder_ask(stack_probe->unwinder, polls ? QUESTION_POLLS : QUESTION_ENTRIES,
+                                       SAMPLE_TIMEOUT_US))
             return BREAKPOINT_UNAVAILABLE;
-        call_breakpoints_learn(stack_probe->call_breakpoints, pid, exchange->image, exchange->entries,
+        call_breakpoints_learn(calls, pid, exchange->image, exchange->entries,
                                MIN(exchange->count, EXCHANGE_ENTRIES));
     }
-    return call_breakpoints_keep(stack_probe->call_breakpoints, pid, tid);
+    return call_breakpoints_keep(calls, pid, tid);
 }
 
 void stack_probe_end_round(struct stack_probe *stack_probe)
 {
     call_breakpoints_end_round(stack_probe->call_breakpoints);
+    call_breakpoints_end_round(stack_probe->poll_breakpoints);
     breakpoints_sweep(stack_probe->breakpoints);
 }
 
 void stack_probe_disarm(struct stack_probe *stack_probe)
 {
     call_breakpoints_start_over(stack_probe->call_breakpoints);
+    call_breakpoints_start_over(stack_probe->poll_breakpoints);
     breakpoints_sweep(stack_probe->breakpoints);
     breakpoints_sweep(stack_probe->breakpoints);
 }

@@ -95,19 +95,20 @@ static struct stack_sample sample_stack(void *context, G_GNUC_UNUSED int pid, in
 {
     struct fake_job *job = context;
     const struct fake_thread *fake = find(job, tid);
-    struct stack_sample stack = {.place = fake->place ? fake->place : PLACE_OWN_CODE, .return_address = 1};
+    struct stack_sample stack = {.place = fake->place ? fake->place : PLACE_OWN_CODE,
+                                 .return_address = 0x1000};
     g_strlcpy(stack.call, fake->call ? fake->call : "", sizeof stack.call);
     job->stack_samples++;
     return stack;
 }
 
-static enum breakpoint_state breakpoint(void *job, G_GNUC_UNUSED int pid, int tid,
-                                        G_GNUC_UNUSED uint64_t address)
+static enum breakpoint_state breakpoint(void *job, G_GNUC_UNUSED int pid, int tid, uint64_t address)
 {
     const struct fake_thread *fake = find(job, tid);
-    return fake->lacks_breakpoints ? BREAKPOINT_UNAVAILABLE
-           : fake->returns         ? BREAKPOINT_HIT
-                                   : BREAKPOINT_ARMED;
+    uint64_t *armed = &((struct fake_job *)job)->armed[fake - ((struct fake_job *)job)->threads];
+    bool is_hit = *armed == BREAKPOINT_ON_POLLS ? fake->polls : fake->returns;
+    *armed = is_hit ? BREAKPOINT_ON_MESSAGES : address;
+    return fake->lacks_breakpoints ? BREAKPOINT_UNAVAILABLE : is_hit ? BREAKPOINT_HIT : BREAKPOINT_ARMED;
 }
 
 reason_set fake_job_run(struct fake_job *job, int rounds)

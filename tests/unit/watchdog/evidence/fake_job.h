@@ -43,6 +43,7 @@ struct fake_thread {
     enum place place; /* 0 for PLACE_OWN_CODE */
     const char *call;
     bool returns;
+    bool polls; /* too briefly for a sample */
     bool lacks_breakpoints;
 };
 
@@ -60,6 +61,7 @@ struct fake_job {
     struct activity *activity;
     struct sample sample;
     const struct summary *summary;
+    uint64_t armed[FAKE_THREADS];
     int rounds;
     int stack_samples;
 };

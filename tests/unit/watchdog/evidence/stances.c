@@ -18,6 +18,7 @@ TEST(a_rank_stands_where_its_main_thread_does_or_the_worker_that_it_waits_for)
         {{{RANK(0)}}, STANCE_ASLEEP, ""},
         {{{RANK(0), .state = 'T'}}, STANCE_STOPPED, ""},
         {{{RANK(0), .run_us = 50, SLEEPS(1)}}, STANCE_DOZING, ""},
+        {{{RANK(0), .run_us = 50, SLEEPS(1), .polls = true}}, STANCE_POLLING, ""},
         {{{RANK(0), .wait = WAIT_THREAD}, {THREAD_OF(0), IN("MPI_Wait")}}, STANCE_HELD, "MPI_Wait"},
         {{{RANK(0), SLEEPS(900)}, {THREAD_OF(0), IN("MPI_Recv")}}, STANCE_ASLEEP, ""},
         {{{RANK(0), IN("MPI_Recv")}, {THREAD_OF(0), IN("MPI_Iprobe")}}, STANCE_HELD, "MPI_Recv"},

@@ -32,6 +32,27 @@ TEST(what_a_sleeper_waits_for)
     fake_job_assert(cases, G_N_ELEMENTS(cases));
 }
 
+TEST(side_activity_is_work_when_the_main_thread_takes_part)
+{
+    static const struct fake_case cases[] = {
+        {"a pool:",
+         {{RANK(0), .run_us = 50, .wait = WAIT_THREAD},
+          {THREAD_OF(0), .run_us = 50, .written = 100, SLEEPS(1)}},
+         "side-work side-activity nap"},
+        {"a logger:",
+         {{RANK(0), .run_us = 50, SLEEPS(1)},
+          {THREAD_OF(0), .run_us = 50, .written = 100, .wait = WAIT_THREAD}},
+         "side-work side-activity nap"},
+        {"a heartbeat beside a nap:",
+         {{RANK(0), .run_us = 50, SLEEPS(1)}, {THREAD_OF(0), .run_us = 50, .written = 100, SLEEPS(1)}},
+         "side-activity nap"},
+        {"a heartbeat beside a wait:",
+         {{RANK(0), .wait = WAIT_THREAD}, {THREAD_OF(0), .run_us = 50, .written = 100, SLEEPS(1)}},
+         "side-activity nap"},
+    };
+    fake_job_assert(cases, G_N_ELEMENTS(cases));
+}
+
 TEST(only_a_gpu_that_the_main_line_may_be_waiting_for_counts)
 {
     static const struct fake_case cases[] = {
