@@ -46,6 +46,15 @@ MONITOR='while echo $((count += 1)) >>usage.log; do sleep 0.5; done'
     run -70 yawatch --after-error 0.5s --nap 1h -- sh -c 'read -r line <message; echo "$line"; exec sleep 100'
 }
 
+@test "a monitor in the background of a stuck script spares it, but gets a warning that names it" {
+    # A shell ignores these two in what it starts with &, and this test's own shell has done so.
+    background env --default-signal=INT,QUIT yawatch --stall 3s -- sh -c "$MONITOR & sleep 1d"
+    logged 'no progress in the main threads for .*--progress with --silence would end the job'
+    logged 'sign of life.*: process sh of the script writes'
+    kill "$WATCHER"
+    finishes_with 143
+}
+
 @test "with --progress, only its lines count against --silence" {
     run -75 yawatch --progress '^step' --silence 1s --report report.json -- \
         sh -c 'echo step 1; while date +%s.%N; do sleep 0.1; done'

@@ -13,6 +13,8 @@ enum line {
 static enum line line_of(const struct round *round, const struct process_sample *process,
                          const struct thread_sample *thread, bool heavy)
 {
+    if (!heavy && main_line_is_background(round->main_line, process))
+        return LINE_SIDE;
     if (thread && thread->tid == process->pid) {
         if (main_line_has(round->main_line, process))
             return LINE_MAIN;

@@ -7,6 +7,7 @@ struct entry {
     const struct entry *mpi_ancestor;     /* the topmost of the same rank */
     bool is_rank;
     bool beside_mpi; /* its rank has an MPI process, which is neither itself nor above it */
+    bool in_background;
     bool in_mpi;
     int64_t sampled_run_us; /* of its main thread when IN_MPI was found, or -1 */
 };
@@ -77,6 +78,9 @@ static void add_process(struct main_line *main_line, const struct process_sample
                                                       : NULL;
     entry->is_rank =
         process->role == ROLE_RANK && (rank_uses_mpi ? process->uses_mpi && !entry->mpi_ancestor : !inherits);
+    entry->in_background =
+        parent && parent->process && !process->launch && !process->uses_mpi &&
+        (parent->in_background || (process->ignores_interrupts && !parent->process->ignores_interrupts));
     entry->beside_mpi = rank_uses_mpi && !process->uses_mpi && !entry->mpi_ancestor;
 }
 
@@ -142,6 +146,11 @@ bool main_line_has(struct main_line *main_line, const struct process_sample *pro
         (is_script(process) && main_line->has_launch))
         return false;
     return !entry->mpi_ancestor || is_blocked_outside_mpi(main_line, entry->mpi_ancestor->process);
+}
+
+bool main_line_is_background(const struct main_line *main_line, const struct process_sample *process)
+{
+    return entry_of(main_line, process->pid)->in_background;
 }
 
 bool main_line_has_children(struct main_line *main_line, const struct process_sample *process)

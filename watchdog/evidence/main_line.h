@@ -21,6 +21,10 @@ bool main_line_is_rank(const struct main_line *main_line, const struct process_s
 /* Whether its main thread is on the main line. */
 bool main_line_has(struct main_line *main_line, const struct process_sample *process);
 
+/* Whether the script has started it with &. It may be all that the script waits for, so its naps, its excuses
+ * and its heavy work count as the main line's. But what it does lightly is side activity. */
+bool main_line_is_background(const struct main_line *main_line, const struct process_sample *process);
+
 /* Whether its children are too, and what it does that no thread accounts for. */
 bool main_line_has_children(struct main_line *main_line, const struct process_sample *process);
 

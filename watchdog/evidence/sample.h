@@ -62,7 +62,9 @@ struct process_sample {
     bool starting;   /* a young launcher that has no rank yet, whose work does count */
     int64_t dirtied; /* bytes of files, also through a mapping */
     int parent;
-    int64_t tcp_bytes; /* moved since the last time that it was read */
+    bool ignores_interrupts; /* as a shell has the commands that it starts with &; read only outside launches
+                              */
+    int64_t tcp_bytes;       /* moved since the last time that it was read */
 };
 
 struct output_sample {

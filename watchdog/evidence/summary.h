@@ -86,9 +86,8 @@ static inline void summary_note_work(struct summary *summary, struct sign sign)
 
 static inline void summary_note_side_activity(struct summary *summary, struct sign sign, bool heavy)
 {
-    if (heavy && !(summary->reasons & REASONS(HEAVY_SIDE_ACTIVITY)))
-        summary->side_sign = sign;
-    else if (!(summary->reasons & (REASONS(HEAVY_SIDE_ACTIVITY) | REASONS(SIDE_ACTIVITY))))
+    reason_set at_least_as_strong = REASONS(HEAVY_SIDE_ACTIVITY) | (heavy ? 0 : REASONS(SIDE_ACTIVITY));
+    if (!(summary->reasons & at_least_as_strong))
         summary->side_sign = sign;
     summary->reasons |= heavy ? REASONS(HEAVY_SIDE_ACTIVITY) : REASONS(SIDE_ACTIVITY);
 }

@@ -33,7 +33,9 @@
     FIELD(major_faults)                                                                                      \
     FIELD(memory)                                                                                            \
     FIELD(read)                                                                                              \
-    FIELD(written) FIELD(thread_count) FIELD(starting) FIELD(dirtied) FIELD(parent) FIELD(tcp_bytes)
+    FIELD(written)                                                                                           \
+    FIELD(thread_count)                                                                                      \
+    FIELD(starting) FIELD(dirtied) FIELD(parent) FIELD(tcp_bytes) FIELD(ignores_interrupts)
 #define CAPTURE_THREAD(FIELD)                                                                                \
     FIELD(tid)                                                                                               \
     FIELD(state)                                                                                             \

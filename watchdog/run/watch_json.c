@@ -78,7 +78,7 @@ static json_t *last_progress(const struct watch *watch)
 {
     const struct sign_of_life *last = &watch->ruling.last;
     const struct sign *sign = &last->sign;
-    if (!sign->kind)
+    if (!sign->kind || !watch->summary)
         return json_null();
     g_autofree char *text = wording_last_sign(&watch->ruling, watch->summary->now_us);
     g_autofree char *name = text_printable(sign->name, -1);

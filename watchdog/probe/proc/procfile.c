@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,6 +137,14 @@ int procfile_tracer(int pid, int tid)
     return procfile_read(text, sizeof text, "%d/task/%d/status", pid, tid)
                ? (int)field_of(text, "\nTracerPid:", 10)
                : 0;
+}
+
+bool procfile_ignores_interrupts(int pid)
+{
+    const uint64_t both = 1 << (SIGINT - 1) | 1 << (SIGQUIT - 1);
+    char text[4096];
+    const char *field = procfile_read(text, sizeof text, "%d/status", pid) ? strstr(text, "\nSigIgn:") : NULL;
+    return field && (strtoull(field + strlen("\nSigIgn:"), NULL, 16) & both) == both;
 }
 
 int64_t procfile_sleeps(int pid, int tid)

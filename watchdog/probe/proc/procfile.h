@@ -42,6 +42,7 @@ bool procfile_thread(int pid, struct thread_sample *thread);
 /* Fills in what PROCESS has read, written and dirtied. */
 bool procfile_io(struct process_sample *process);
 bool procfile_thread_io(int pid, struct thread_sample *thread);
+bool procfile_ignores_interrupts(int pid); /* both SIGINT and SIGQUIT */
 int procfile_tracer(int pid, int tid);
 int64_t procfile_sleeps(int pid, int tid);
 enum procfile_activity procfile_syscall(int pid, int tid, struct procfile_syscall *call);

@@ -76,6 +76,7 @@ static void add_process(struct sampler *sampler, struct member *member)
         .major_faults = row->major_faults,
         .memory = row->memory,
         .parent = row->parent,
+        .ignores_interrupts = !member->launch && !member->uses_mpi && procfile_ignores_interrupts(row->pid),
         .first_thread = sample->threads->len,
         .starting = roles_is_starting(sampler->roles, member, sample->now_us)};
     /* A set-id process hides its I/O, which matters only while it does anything at all. */

@@ -52,6 +52,7 @@ void fake_job_sample(struct fake_job *job)
                                            .rank = fake->rank,
                                            .uses_mpi = fake->uses_mpi,
                                            .has_gpu = fake->has_gpu,
+                                           .ignores_interrupts = fake->ignores_interrupts,
                                            .first_thread = sample->threads->len};
             g_array_append_val(sample->processes, first);
         }

@@ -16,6 +16,7 @@ enum fake_lines {
 };
 
 /* The first of a process speaks for it, and the others need only its pid. Amounts are for each act. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by subject. */
 struct fake_thread {
     int pid;
     int parent;
@@ -24,6 +25,7 @@ struct fake_thread {
     bool is_plain;
     bool uses_mpi;
     bool has_gpu;
+    bool ignores_interrupts;
 
     int period; /* it acts in every so many rounds; 0 for in each */
     int64_t run_us;
@@ -47,6 +49,7 @@ struct fake_thread {
     bool lacks_breakpoints;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are designated initialisers. */
 #define SPINS .run_us = FAKE_ROUND_US
 #define RANK(number)                                                                                         \
     .pid = 100 + (number), .parent = 10, .role = ROLE_RANK, .rank = (number), .uses_mpi = true
@@ -55,6 +58,7 @@ struct fake_thread {
 #define CHILD_OF(number) .pid = 200 + (number), .parent = 100 + (number), .role = ROLE_RANK, .rank = (number)
 #define SCRIPT .pid = 5, .role = ROLE_SCRIPT
 #define SLEEPS(seconds) .wait = WAIT_TIMER, .timer_us = (seconds)*SECOND_US, .place = PLACE_PAUSE
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct fake_job {
     struct fake_thread threads[FAKE_THREADS]; /* up to the first without a pid */

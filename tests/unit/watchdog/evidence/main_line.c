@@ -2,6 +2,7 @@
 #include "tests/unit/watchdog/evidence/fake_job.h"
 
 #define READS .read = 4096
+#define BELOW_SCRIPT .pid = 6, .parent = 5, .role = ROLE_SCRIPT
 #define WRAPPER .pid = 50, .parent = 10, .role = ROLE_RANK, .wait = WAIT_CHILD
 #define WRAPPED(number) .pid = (number), .parent = 50, .role = ROLE_RANK
 
@@ -19,6 +20,18 @@ TEST(the_same_reads_are_work_only_on_the_main_line)
          "side-activity"},
         {"the wrapper's next step:", {{WRAPPER}, {WRAPPED(60), READS}}, "read"},
         {"the script alone:", {{SCRIPT, READS}}, "read"},
+        {"the script's background:",
+         {{SCRIPT}, {BELOW_SCRIPT, .ignores_interrupts = true, READS}},
+         "side-activity"},
+        {"a script under nohup:",
+         {{SCRIPT, .ignores_interrupts = true}, {BELOW_SCRIPT, .ignores_interrupts = true, READS}},
+         "read"},
+        {"heavy work in the background:",
+         {{SCRIPT}, {BELOW_SCRIPT, .ignores_interrupts = true, SPINS}},
+         "computing"},
+        {"a nap in the background:",
+         {{SCRIPT}, {BELOW_SCRIPT, .ignores_interrupts = true, SLEEPS(900)}},
+         "nap"},
         {"the script beside a launch:", {{SCRIPT, READS}, {HELD_RANK(0)}}, "side-activity"},
         {"a thread beside a blocked main thread:",
          {{RANK(0), .wait = WAIT_THREAD}, {THREAD_OF(0), READS}},

@@ -10,7 +10,7 @@ TEST(ranks_and_launches_come_and_go)
     static const struct {
         struct fake_thread after[FAKE_THREADS];
         unsigned listed;
-        int64_t live;
+        int live;
         bool changed, new_ranks, launch_ended, only_script;
     } cases[] = {
         {{{SCRIPT}, {LAUNCHER}, {HELD_RANK(0)}, {HELD_RANK(1)}}, 2, 2, false, false, false, false},
