@@ -1,6 +1,7 @@
 /* blocking-calls SEED STEPS: one MPI rank that makes a random mix of blocking calls while signals arrive and
- * children end. At its end it prints a line for each, "CALL DISTURBANCE: OUTCOME", which depends on the seed
- * alone and not on the machine's speed. differential.py compares these with and without yawatch. */
+ * children end. It starts when its input ends. At its own end it prints a line for each, "CALL DISTURBANCE:
+ * OUTCOME", which depends on the seed alone and not on the machine's speed. differential.py compares these
+ * with and without yawatch. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +49,7 @@ static double now_ms(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1e3 + time.tv_nsec / 1e6;
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
 }
 
 static long by_nanosleep(int ms)
@@ -347,6 +348,8 @@ int main(int argc, char **argv)
     sigaddset(&blocked, SIGALRM);
     sigaddset(&blocked, seed % 8 == 3 ? SIGTRAP : SIGALRM);
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) == 0)
+        by_nanosleep(50);
     char *text;
     size_t length;
     FILE *log = open_memstream(&text, &length);

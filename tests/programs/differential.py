@@ -36,11 +36,14 @@ def shows_breakpoint(watcher, kind, ranks):
 def run(options, kind, seed):
     watch = [] if kind == "bare" else ["yawatch", "--breakpoints", kind, "--report", "/dev/null", *WINDOWS, "--"]
     with subprocess.Popen([*watch, options.program, str(seed), str(options.steps)], text=True,
-                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
         armed, ranks = False, []
-        while watch and not armed and not os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        # The first seed leaves SIGTRAP unblocked, so its breakpoints are certain to come.
+        deadline = time.monotonic() + (120 if seed == 1 else 2)
+        while watch and not armed and time.monotonic() < deadline:
             armed = shows_breakpoint(job.pid, kind, ranks)
             time.sleep(0.05)
+        job.stdin.close()
         lines = [line for line in job.stdout.read().splitlines() if not line.startswith("[")]
     if job.returncode != 0 or len(lines) != options.steps:
         sys.exit(f"seed {seed}, {kind}: exit status {job.returncode} after {len(lines)} calls")
@@ -77,11 +80,12 @@ def main():
         found = collections.Counter()
         for seed in seeds:
             for number, (bare, watched) in enumerate(zip(runs["bare", seed].result()[0], runs[kind, seed].result()[0])):
-                if bare != watched:
+                # A page fault can wake a bare thread too.
+                if bare != watched and not bare.endswith("restarted"):
                     found[explain(kind, watched)] += 1
                     print(f"seed {seed}, call {number}, {kind}: '{watched}' in place of '{bare}'")
         armed = sum(runs[kind, seed].result()[1] for seed in seeds)
-        print(f"{kind}: {calls} calls, breakpoints seen in {armed} of {options.seeds} runs, {found[None]} differences",
+        print(f"{kind}: {calls} calls, {armed} of {options.seeds} runs armed before the first, {found[None]} unexplained",
               *(f"; {count} by {cause}" for cause, count in found.items() if cause), sep="")
         good &= armed > 0 and not found[None] and found["a look at a running thread"] <= 4 + calls // 200
     return 0 if good else 1

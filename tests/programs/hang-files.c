@@ -17,14 +17,14 @@ static void hang(const char *path)
     }
 }
 
-int access(const char *path, int mode)
+int access(const char *name, int type)
 {
-    hang(path);
-    return (int)syscall(SYS_faccessat, AT_FDCWD, path, mode);
+    hang(name);
+    return (int)syscall(SYS_faccessat, AT_FDCWD, name, type);
 }
 
-int rename(const char *from, const char *to)
+int rename(const char *old, const char *new)
 {
-    hang(to);
-    return renameat(AT_FDCWD, from, AT_FDCWD, to);
+    hang(new);
+    return renameat(AT_FDCWD, old, AT_FDCWD, new);
 }

@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *context)
+int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*routine)(void *), void *arg)
 {
     static _Atomic int started;
     __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
     const char *allowed = getenv("THREADS");
-    return allowed && started++ >= atoi(allowed) ? EAGAIN : real(thread, attributes, run, context);
+    return allowed && started++ >= atoi(allowed) ? EAGAIN : real(thread, attr, routine, arg);
 }

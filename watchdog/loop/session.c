@@ -6,12 +6,12 @@
 #define AFTER_SIGNAL_US (2 * SECOND_US)
 #define AFTER_TIME_LIMIT_US (5 * SECOND_US)
 
-int64_t session_file_deadline(const struct session *session, int64_t now_us)
+int64_t session_file_deadline(const struct session *session, bool interrupted, int64_t now_us)
 {
     /* After one has been given up on, the others are likely to hang too. */
     int64_t shares = session->has_stuck_thread ? 3 : 1;
-    return session->interrupted ? now_us + AFTER_SIGNAL_US / shares
-                                : MAX(now_us, session->time_limit_us) + AFTER_TIME_LIMIT_US / shares;
+    return interrupted ? now_us + AFTER_SIGNAL_US / shares
+                       : MAX(now_us, session->time_limit_us) + AFTER_TIME_LIMIT_US / shares;
 }
 
 bool session_await(struct session *session, struct events *events, struct worker *worker, int64_t patience_us)
@@ -20,7 +20,7 @@ bool session_await(struct session *session, struct events *events, struct worker
     for (int64_t deadline_us = now_us + patience_us; !worker_is_idle(worker);
          now_us = g_get_monotonic_time()) {
         session->interrupted |= events->interrupted_by != 0;
-        deadline_us = MIN(deadline_us, session_file_deadline(session, now_us));
+        deadline_us = MIN(deadline_us, session_file_deadline(session, session->interrupted, now_us));
         if (now_us >= deadline_us)
             return false;
         events_wait(events, deadline_us);

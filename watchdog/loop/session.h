@@ -31,7 +31,7 @@ struct session {
 };
 
 /* Until when a file that keeps us waiting from NOW_US on may do so, given signals and --time. */
-int64_t session_file_deadline(const struct session *session, int64_t now_us);
+int64_t session_file_deadline(const struct session *session, bool interrupted, int64_t now_us);
 
 /* Waits until WORKER is idle, for PATIENCE_US at most and not beyond that deadline. Returns whether it is. */
 bool session_await(struct session *session, struct events *events, struct worker *worker,

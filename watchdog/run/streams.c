@@ -63,9 +63,8 @@ bool streams_are_blocked(const struct streams *streams)
 bool streams_drain(struct streams *streams, struct session *session, struct events *events)
 {
     /* A job may have taken a signal and carried on, and then its output is worth any wait. */
-    struct session patience = *session;
-    patience.interrupted &= events->keeper.wait_status != 0;
-    int64_t deadline_us = session_file_deadline(&patience, g_get_monotonic_time());
+    bool ended_by_signal = session->interrupted && events->keeper.wait_status != 0;
+    int64_t deadline_us = session_file_deadline(session, ended_by_signal, g_get_monotonic_time());
     events->interrupted_by = 0;
     for (int i = 0; i < streams->count; i++)
         relay_drain(streams->relays[i]);
