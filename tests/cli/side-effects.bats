@@ -51,7 +51,7 @@ pauses_armed() {
     finishes_with 0
 }
 
-@test "a thread whose transfer a look has cut short is then left alone" {
+@test "a thread whose transfer a stack sample has cut short is then left alone" {
     pauses_armed "$PROGRAMS/after-a-pause" getrandom
     touch go
     rounds_pass 15

@@ -51,6 +51,9 @@ enum reason {
     REASON_IDLE,
 
     REASON_HELD,
+
+    /* Captures store these as bits, so new ones go last. */
+    REASON_UNSEEN_CALLS,
     REASON_COUNT,
 };
 
@@ -74,7 +77,7 @@ typedef uint64_t reason_set;
 #define REASONS_ELSEWHERE (REASONS(UNSEEN_NODE) | REASONS(UNSEEN_REMOTE) | REASONS(UNSEEN_RANKS))
 #define REASONS_BLIND                                                                                        \
     (REASONS_ELSEWHERE | REASONS(UNSEEN_COUNTERS) | REASONS(UNSEEN_SOCKETS) | REASONS(UNSEEN_DEBUGGER) |     \
-     REASONS(UNSEEN_PTRACE) | REASONS(UNSEEN_STACK) | REASONS(UNSEEN_BREAKPOINT))
+     REASONS(UNSEEN_PTRACE) | REASONS(UNSEEN_STACK) | REASONS(UNSEEN_BREAKPOINT) | REASONS(UNSEEN_CALLS))
 
 /* The one to name when several are worth the same. It never decides a verdict. */
 static inline enum reason reason_first(reason_set reasons)

@@ -299,8 +299,9 @@ static void keep_breakpoint(struct stacks *stacks, const struct round *round,
     }
     bool wakes_unwatched =
         state == BREAKPOINT_UNAVAILABLE && !waits && process->uses_mpi && is_main && !view->oversleeps;
-    view->may_message = !running && (state == BREAKPOINT_TAKING_TURNS || wakes_unwatched ||
-                                     (seeks_polls && !view->oversleeps));
+    if (wakes_unwatched && !running)
+        round->summary->reasons |= REASONS(UNSEEN_CALLS);
+    view->may_message = !running && (state == BREAKPOINT_TAKING_TURNS || (seeks_polls && !view->oversleeps));
     track->breakpoint = state == BREAKPOINT_TAKING_TURNS ? BREAKPOINT_ARMED : state;
     if (state == BREAKPOINT_UNAVAILABLE && running && view->stack.place == PLACE_MPI)
         round->summary->reasons |= REASONS(UNSEEN_BREAKPOINT);

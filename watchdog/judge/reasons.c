@@ -37,7 +37,7 @@ reason_set reasons_derive(const struct summary *whole)
     int64_t free = live - stances[STANCE_HELD] - stances[STANCE_STOPPED] - stances[STANCE_INIT] -
                    stances[STANCE_FINALIZE];
     if (free < 2)
-        reasons &= ~REASONS(UNWATCHED_CALLS);
+        reasons &= ~(REASONS(UNWATCHED_CALLS) | REASONS(UNSEEN_CALLS));
     if (reasons_all_held(whole))
         return (reasons & ~REASONS(REPEATED_LINES)) | REASONS(HELD);
     reasons = (reasons & ~ONLY_WHEN_HELD) | whole->script_excuses;

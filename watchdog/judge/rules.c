@@ -8,7 +8,8 @@
         }                                                                                                    \
     }
 
-#define SURELY_BLIND (REASONS_BLIND & ~REASONS(UNSEEN_BREAKPOINT))
+#define NO_BREAKPOINT (REASONS(UNSEEN_BREAKPOINT) | REASONS(UNSEEN_CALLS))
+#define SURELY_BLIND (REASONS_BLIND & ~NO_BREAKPOINT)
 #define SLOW_MPI (REASONS(RETRANSMITTING) | REASONS(INIT) | REASONS(FINALIZE))
 #define SIGNS_OF_LIFE (REASONS(SIDE_ACTIVITY) | REASONS(REPEATED_LINES) | REASONS(UNWATCHED_CALLS))
 #define MAY_BE_RELEASED (REASONS(HELD_WITH_GPU) | REASONS(HELD_WITH_FABRIC) | REASONS(HELD_WITH_THREAD))
@@ -20,7 +21,7 @@ const struct rule rules[] = {
     ROW(REASONS_PRESUMED,                 NEVER,    NEVER,          NEVER,       NEVER),
     ROW(REASONS(GPU),                     NEVER,    NEVER,          NONE,        NEVER),
     ROW(SURELY_BLIND,                     NEVER,    NEVER,          NEVER,       NEVER),
-    ROW(REASONS(UNSEEN_BREAKPOINT),       NEVER,    NEVER,          NONE,        NONE),
+    ROW(NO_BREAKPOINT,                    NEVER,    NEVER,          NONE,        NONE),
     ROW(REASONS(STORAGE) | REASONS(PEER), SLOW,     SLOW,           NONE,        SLOW),
     ROW(REASONS(INPUT),                   SLOW,     SLOW,           NONE,        NONE),
     ROW(SLOW_MPI,                         SLOW,     NONE,           NONE,        NONE),
@@ -68,6 +69,7 @@ const char *rules_reason_name(enum reason reason)
         [REASON_UNSEEN_PTRACE] = "unseen-ptrace",
         [REASON_UNSEEN_STACK] = "unseen-stack",
         [REASON_UNSEEN_BREAKPOINT] = "unseen-breakpoint",
+        [REASON_UNSEEN_CALLS] = "unseen-calls",
         [REASON_STORAGE] = "storage",
         [REASON_PEER] = "peer",
         [REASON_INPUT] = "input",

@@ -88,7 +88,7 @@ static bool guard_thread(int tid, bool armed, void *events)
     return keeper_tell(&((struct events *)events)->keeper, armed ? KEEPER_ARMED : KEEPER_DISARMED, tid);
 }
 
-/* A starved thread may take seconds to stop, and a round may look at hundreds. */
+/* A starved thread may take seconds to stop, and a round may sample hundreds. */
 static bool wait_in_round(int fd, int64_t until_us, void *context)
 {
     struct events *events = context;

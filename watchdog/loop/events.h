@@ -13,7 +13,7 @@ struct events {
     pid_t hook; /* the --on-stall command, or 0 once it has ended */
     int hook_status;
     int input;              /* a descriptor that ends a wait when it is readable, or -1 */
-    int64_t round_limit_us; /* past this time, no look waits for a thread or the unwinder */
+    int64_t round_limit_us; /* past this time, no stack sample waits for a thread or the unwinder */
 
     /* What has happened. The reader clears what it has dealt with. */
     int interrupted_by;     /* the last signal that asks a program to end */

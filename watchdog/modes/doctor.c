@@ -33,7 +33,7 @@ static long kernel_setting(const char *name, long otherwise)
     return procfile_read(text, sizeof text, "sys/kernel/%s", name) ? strtol(text, NULL, 10) : otherwise;
 }
 
-/* A real look, at a busy child of ours. */
+/* A real stack sample, of a busy child of ours. */
 static enum place try_a_stack_sample(struct session *session)
 {
     enum {
@@ -93,28 +93,29 @@ int doctor_examine(struct session *session)
     g_autofree char *unwinder = paths_helper("yaunwind");
     check_counters();
     enum place place = try_a_stack_sample(session);
-    bool looks =
+    bool has_stacks =
         check("ptrace", place != PLACE_DENIED, "%s",
               scope >= 2
                   ? "Yama bars it. An admin can allow it: sysctl kernel.yama.ptrace_scope=1"
                   : "It is denied, as by a container's seccomp profile. Allow it: --cap-add SYS_PTRACE") &&
         check("reading stacks", place != PLACE_UNKNOWN,
               "Check that %s runs, and that this is x86-64 or aarch64.", unwinder);
-    if (looks)
+    if (has_stacks)
         check("--attach to other jobs of yours", scope == 0 || geteuid() == 0,
-              "Yama lets only a job's ancestors look. Use sudo, or: sysctl kernel.yama.ptrace_scope=0");
+              "Yama lets only a job's ancestors read its stacks. Use sudo, or: sysctl "
+              "kernel.yama.ptrace_scope=0");
     long paranoia = kernel_setting("perf_event_paranoid", 0);
     bool perf = check(
         "breakpoints by perf_event_open", breakpoints_work(BREAKPOINTS_PERF), "%s",
         paranoia > 2 ? "They are the safer kind. An admin can allow them: sysctl kernel.perf_event_paranoid=2"
                      : "The kernel, a seccomp profile or the hypervisor refuses them.");
     bool ptrace = check("breakpoints by ptrace", breakpoints_work(BREAKPOINTS_PTRACE), "%s",
-                        looks ? "The processor or the hypervisor has no debug registers to give."
-                              : "They need ptrace.");
+                        has_stacks ? "The processor or the hypervisor has no debug registers to give."
+                                   : "They need ptrace.");
     printf("%-34s %u\n\n", "error signatures", session->library->len);
-    if (looks && (perf || ptrace))
+    if (has_stacks && (perf || ptrace))
         puts("Idle hangs and hangs at full CPU will both be reaped.");
-    else if (looks)
+    else if (has_stacks)
         puts("Idle hangs will be reaped. A hang at full CPU gets a warning, and is reaped only after an "
              "error.");
     else

@@ -18,6 +18,8 @@ const char *wording_reason(enum reason reason)
         [REASON_UNSEEN_STACK] = "the stack of a busy rank cannot be read",
         [REASON_UNSEEN_BREAKPOINT] =
             "no hardware breakpoint can be set to tell whether the ranks' MPI calls return",
+        [REASON_UNSEEN_CALLS] =
+            "ranks keep waking, and no hardware breakpoint can be set to tell whether they send messages",
         [REASON_STORAGE] = "it is waiting for storage",
         [REASON_PEER] = "it is waiting for a peer outside the job",
         [REASON_INPUT] = "it is waiting for standard input",

@@ -27,7 +27,7 @@
 /* A job that ends this soon after a signal has ended because of it. */
 #define DYING_US (60 * SECOND_US)
 /* Once --time has run out, for the stacks of the diagnosis. */
-#define LAST_LOOKS_US (5 * SECOND_US)
+#define LAST_SAMPLES_US (5 * SECOND_US)
 #define RECORD_PATIENCE_US SECOND_US
 #define REMOVAL_PATIENCE_US (60 * SECOND_US)
 
@@ -185,7 +185,7 @@ static void update_time_limit(struct attempt *attempt)
     const struct judge *judge = &attempt->watch->judge;
     int64_t time_us = attempt->session->settings->values[SETTING_TIME].number;
     attempt->session->time_limit_us = judge->started_us + (is_sparing(attempt) ? DURATION_OFF : time_us);
-    attempt->events.round_limit_us = attempt->session->time_limit_us + LAST_LOOKS_US;
+    attempt->events.round_limit_us = attempt->session->time_limit_us + LAST_SAMPLES_US;
 }
 
 static bool all_ranks_are_stopped(const struct summary *summary)

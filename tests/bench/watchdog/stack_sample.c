@@ -1,5 +1,5 @@
-/* How long a look holds a thread, as the thread itself measures it: it reads the clock in a loop, and the
- * longest gap around each look is the time that it lost. The same without looks is the baseline. */
+/* How long a stack sample holds a thread, as the thread itself measures it: it reads the clock in a loop, and
+ * the longest gap around each sample is the time that it lost. The same without samples is the baseline. */
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -12,7 +12,7 @@
 #include "watchdog/probe/trace/tracer.h"
 
 enum {
-    LOOKS = 2000,
+    SAMPLES = 2000,
     STACK = 16 * 1024
 };
 
@@ -35,7 +35,7 @@ static int compare(const void *left, const void *right)
 int main(void)
 {
     static unsigned char stack[STACK];
-    static int64_t gaps[LOOKS];
+    static int64_t gaps[SAMPLES];
     _Atomic int64_t *longest_gap_us =
         mmap(NULL, sizeof(int64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     sigset_t child_signal;
@@ -47,18 +47,18 @@ int main(void)
         spin(longest_gap_us);
     struct tracer *tracer = tracer_new(NULL, NULL, NULL);
     int missed = 0;
-    for (int looking = 1; looking >= 0; looking--) {
-        for (int i = 0; i < LOOKS; i++) {
+    for (int sampling = 1; sampling >= 0; sampling--) {
+        for (int i = 0; i < SAMPLES; i++) {
             struct snapshot snapshot;
             *longest_gap_us = 0;
-            missed += looking &&
+            missed += sampling &&
                       tracer_snapshot(tracer, child, child, false, &snapshot, stack, STACK) != SNAPSHOT_TAKEN;
             g_usleep(500);
             gaps[i] = *longest_gap_us;
         }
-        qsort(gaps, LOOKS, sizeof *gaps, compare);
-        printf("%-14s median %d us, 90th percentile %d us\n", looking ? "with a look" : "without",
-               (int)gaps[LOOKS / 2], (int)gaps[LOOKS * 9 / 10]);
+        qsort(gaps, SAMPLES, sizeof *gaps, compare);
+        printf("%-14s median %d us, 90th percentile %d us\n", sampling ? "with a sample" : "without",
+               (int)gaps[SAMPLES / 2], (int)gaps[SAMPLES * 9 / 10]);
     }
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);

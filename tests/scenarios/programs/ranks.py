@@ -47,7 +47,7 @@ def sleep_and_meet() -> None:
 
 
 def event_loop() -> None:
-    """Sleeps in epoll_wait, where ptrace may set no breakpoint at first."""
+    """Sleeps in epoll_wait, where ptrace may set no breakpoint."""
     for _ in range(16):
         asyncio.run(asyncio.sleep(1))
         WORLD.Barrier()

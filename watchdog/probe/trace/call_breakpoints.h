@@ -18,7 +18,7 @@ void call_breakpoints_learn(struct call_breakpoints *call_breakpoints, int pid, 
 /* For a process that it knows. A hit in a thread that has ended since is told for another. */
 enum breakpoint_state call_breakpoints_keep(struct call_breakpoints *call_breakpoints, int pid, int tid);
 
-/* A look has stopped the thread. */
+/* A stack sample has stopped the thread. */
 void call_breakpoints_discount(struct call_breakpoints *call_breakpoints, int tid, unsigned stops);
 
 /* Before the breakpoints are swept. */

@@ -11,7 +11,7 @@
 #include "watchdog/probe/trace/thread_signals.h"
 #include "watchdog/probe/trace/transfers.h"
 
-/* A thread stops only once it gets a core. Waiting for that is free, while a missed look costs a whole
+/* A thread stops only once it gets a core. Waiting for that is free, while a missed sample costs a whole
  * sample. One that takes longer still is let go when it does stop. */
 #define STOP_PATIENCE_US (2 * SECOND_US)
 /* A signal that a process ignores still wakes a traced thread. After one, more are likely. A process that
@@ -51,7 +51,8 @@ enum purpose {
     PURPOSE_COUNT,
 };
 
-/* Which sleeping threads may be stopped. None of them notices, but a look has a way that needs no stop. */
+/* Which sleeping threads may be stopped. None of them notices, but a stack sample has a way that needs no
+ * stop. */
 static const bool may_interrupt[INTERRUPTION_UNKNOWN + 1][PURPOSE_COUNT] = {
     [INTERRUPTION_RESUMES] = {[TO_LOOK] = true, [TO_ARM] = true, [TO_DISARM] = true},
     [INTERRUPTION_REPEATS] = {[TO_ARM] = true, [TO_DISARM] = true},

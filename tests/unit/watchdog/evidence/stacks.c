@@ -17,7 +17,7 @@ TEST(a_thread_that_spins_is_judged_by_its_stack_and_its_breakpoint)
         {"napping and sending:", {{RANK(0), .run_us = 50, SLEEPS(1), .returns = true}}, "mpi-call"},
         {"napping unwatched:",
          {{RANK(0), .run_us = 50, SLEEPS(1), .lacks_breakpoints = true}},
-         "unwatched-calls nap"},
+         "nap unseen-calls"},
         {"an idle OpenMP thread:", {{HELD_RANK(0)}, {THREAD_OF(0), SPINS, .place = PLACE_OPENMP}}, ""},
         {"MPI's progress thread:", {{HELD_RANK(0)}, {THREAD_OF(0), SPINS, .place = PLACE_SERVICE}}, ""},
     };

@@ -124,6 +124,8 @@ TEST(each_reason_gets_its_window)
         {"HH", 0, REASONS(REPEATED_LINES), "", 0, 60, VERDICT_DEADLOCK},
         {"aa", 0, REASONS(REPEATED_LINES), "", 0, 7200, VERDICT_STALL},
         {"aa", REASONS(UNWATCHED_CALLS), 0, "", 0, 7200, VERDICT_STALL},
+        {"aa", REASONS(UNSEEN_CALLS), 0, "", 0, NEVER, VERDICT_NONE},
+        {"Ha", REASONS(UNSEEN_CALLS), 0, "", 0, 600, VERDICT_STALL},
         {"Ha", REASONS(UNWATCHED_CALLS), 0, "", 0, 600, VERDICT_STALL},
         {"Ha", REASONS(GPU), 0, "", 0, NEVER, VERDICT_NONE},
         {"HH", REASONS(UNSEEN_SOCKETS), 0, "", 0, NEVER, VERDICT_NONE},
@@ -277,7 +279,7 @@ TEST(missing_evidence_warns_once_and_never_kills)
     for (enum reason reason = 0; reason < REASON_COUNT; reason++) {
         if (!(REASON_BIT(reason) & REASONS_BLIND))
             continue;
-        struct trial trial = start("HH", REASON_BIT(reason), "");
+        struct trial trial = start(reason == REASON_UNSEEN_CALLS ? "aa" : "HH", REASON_BIT(reason), "");
         CU_ASSERT_EQUAL(run(&trial, MINUTES(600)), NEVER);
         CU_ASSERT(trial.notices[NOTICE_UNSEEN] == 1 && trial.notices[NOTICE_SPARED] == 0);
         CU_ASSERT_EQUAL(trial.ruling.unseen, reason);
