@@ -25,13 +25,19 @@ static enum setting setting_of_key(const char *key)
     return setting;
 }
 
+static bool is_quoted(const char *text)
+{
+    size_t length = strlen(text);
+    return length >= 2 && strchr("\"'", *text) && text[length - 1] == *text;
+}
+
 /* The dialect keeps quotes and a comment after a value. In a duration they can mean nothing else. */
 static char *bare_duration(const char *text)
 {
     char *bare = g_strstrip(g_strndup(text, strcspn(text, "#;")));
-    size_t length = strlen(bare);
-    if (length >= 2 && strchr("\"'", *bare) && bare[length - 1] == *bare) {
-        bare[length - 1] = *bare = ' ';
+    if (is_quoted(bare)) {
+        bare[strlen(bare) - 1] = ' ';
+        *bare = ' ';
         g_strstrip(bare);
     }
     return bare;
@@ -112,6 +118,9 @@ static void warn_of_slips(struct loader *loader, const struct ini *ini, const st
                 g_strdup_printf(
                     "%s:%d: %s: what follows # or ; is part of the value; a comment needs a line of its own",
                     ini->path, ini_line(entry, 0), entry->key));
+        if (setting != SETTING_COUNT && settings_is_list(setting) && is_quoted(entry->value))
+            g_ptr_array_add(loader->warnings, g_strdup_printf("%s:%d: %s: the quotes are part of the value",
+                                                              ini->path, ini_line(entry, 0), entry->key));
         if (!known && !is_referenced(ini, entry->key))
             g_ptr_array_add(loader->warnings, g_strdup_printf("%s:%d: unknown key '%s' is ignored", ini->path,
                                                               ini_line(entry, 0), entry->key));

@@ -37,13 +37,24 @@ MONITOR='while echo $((count += 1)) >>usage.log; do sleep 0.5; done'
     finishes_with 143
 }
 
+@test "a script that follows a file until a line comes is napping" {
+    touch upstream.log
+    background yawatch --stall 0.5s --nap 1h -- sh -c 'tail -F upstream.log | grep -m 1 READY'
+    logged 'more (--nap)'
+    echo READY >>upstream.log
+    logged '^READY'
+    # An old tail notices only at its next write that grep has gone.
+    echo more >>upstream.log
+    finishes_with 0
+}
+
 @test "an error of a program that has ended does not shorten the script's pause" {
     echo 'MPI_ABORT was invoked on rank 1 in communicator MPI_COMM_WORLD' >message
     background yawatch --after-error 2s --stall 3s --nap 1h -- sh -c 'cat message; sleep 100'
     logged 'more (--nap)'
     kill "$WATCHER"
     finishes_with 143
-    run -70 yawatch --after-error 0.5s --nap 1h -- sh -c 'read -r line <message; echo "$line"; exec sleep 100'
+    run -70 yawatch --after-error 0.5s --nap 1h -- sh -c 'date; line=$(cat message); echo "$line"; exec sleep 100'
 }
 
 @test "a monitor in the background of a stuck script spares it, but gets a warning that names it" {
@@ -53,6 +64,12 @@ MONITOR='while echo $((count += 1)) >>usage.log; do sleep 0.5; done'
     logged 'sign of life.*: process sh of the script writes'
     kill "$WATCHER"
     finishes_with 143
+}
+
+@test "--scan does not blame an error that a later verdict has set aside" {
+    printf '%s\n' 'MPI_ABORT was invoked on rank 1 in communicator MPI_COMM_WORLD' 'trying again' \
+        'yawatch: deadlock: every rank has been held in MPI for 1m00s' >log
+    yawatch --scan --json log | jq -e '[.cause, .verdict, .name, .signatures[0].standing] == ["none", "deadlock", null, false]'
 }
 
 @test "with --progress, only its lines count against --silence" {
@@ -73,6 +90,9 @@ MONITOR='while echo $((count += 1)) >>usage.log; do sleep 0.5; done'
     printf '[yawatch]\nstall = "20m"\nnap = 3h  # the forecast is late\nslow = '\''4h'\'' ; tape\ngrace = " 5 s " #\n' >my.conf
     YAWATCH_CONFIG=my.conf run -0 yawatch --show-config
     [[ $output =~ stall\ +=\ 20m\  && $output =~ nap\ +=\ 3h\  && $output =~ slow\ +=\ 4h\  && $output =~ grace\ +=\ 5\ s\  ]]
+    printf '[yawatch]\nprogress = "^step"\n' >my.conf
+    YAWATCH_CONFIG=my.conf run -0 yawatch -- true
+    [[ $output == *"my.conf:2: progress: the quotes are part of the value"* ]]
     printf '[yawatch]\nstall = "20m\n' >my.conf
     YAWATCH_CONFIG=my.conf run -125 yawatch -- true
     [[ $output == *"my.conf:2: stall: '\"20m' is not a duration"* ]]

@@ -66,6 +66,7 @@ static void add_writer(const struct round *round, const struct process_sample *p
 {
     if (written->amount == 0)
         return;
+    round->summary->written_by_live += thread ? written->amount : 0;
     enum line line = line_of(round, process, thread, is_heavy(written));
     /* Whether these bytes are output or a file is known only later, so the sign carries its weight. */
     int64_t rate = line == LINE_HEAVY_SIDE ? MAX(written->rate, HEAVY_BYTES_PER_SECOND + 1)
@@ -83,8 +84,12 @@ static void add_writer(const struct round *round, const struct process_sample *p
 static void assess_io(const struct round *round, const struct process_sample *process,
                       const struct thread_sample *thread, const struct meters *meters, bool only_heavy_reads)
 {
+    /* Each run of ps reads megabytes of /proc, so beside the main line what short programs read is never
+     * heavy. */
+    bool is_monitor = usage_of_process(round->usage, process->pid)->starts_programs &&
+                      is_heavy(&meters->read) && !main_line_has_workers(round->main_line, process);
     if (meters->read.amount > READ_TRICKLE && (!only_heavy_reads || is_heavy(&meters->read)))
-        note(round, process, thread, REASON_READ, meters->read.rate, is_heavy(&meters->read));
+        note(round, process, thread, REASON_READ, meters->read.rate, is_heavy(&meters->read) && !is_monitor);
     add_writer(round, process, thread, &meters->written);
 }
 
@@ -135,8 +140,8 @@ void counters_assess(const struct round *round, bool after_library_lines)
         else
             assess_process(round, process, after_library_lines);
         /* A launch may fail between two samples. */
-        round->summary->launch_ended |= !main_line_has_launch(round->main_line) &&
-                                        usage_of_process(round->usage, process->pid)->collected_writer;
+        round->summary->program_ended |= !main_line_has_launch(round->main_line) &&
+                                         usage_of_process(round->usage, process->pid)->collected_writer;
     }
 }
 

@@ -107,6 +107,10 @@ void output_assess(struct output_history *history, const struct round *round)
     const struct output_sample *output = &sample->output;
     struct summary *summary = round->summary;
     assess_writes(history, round);
+    history->written_by_live =
+        (summary->program_ended ? 0 : history->written_by_live) + summary->written_by_live;
+    /* Those that live have written all the output from the error on. */
+    summary->error_is_live = history->written_by_live >= MAX(output->bytes_since_error, 1);
     if (output->repeat_us > history->seen.repeat_us)
         summary->reasons |= REASONS(REPEATED_LINES);
     if (output->reader_blocked)

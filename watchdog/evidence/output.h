@@ -10,8 +10,9 @@ struct output_history {
     struct writers last; /* the latest writer of each kind */
     int64_t main_wrote_us;
     int64_t side_wrote_us;
-    int64_t unclaimed_us; /* a new line came, and nobody was seen to write; or 0 */
-    int64_t work_us;      /* the last new line of the main line */
+    int64_t unclaimed_us;    /* a new line came, and nobody was seen to write; or 0 */
+    int64_t work_us;         /* the last new line of the main line */
+    int64_t written_by_live; /* since a program of the script last ended */
 
     /* Writes that the output explains are judged by their lines. The rest went to files. */
     int64_t sampled_bytes;

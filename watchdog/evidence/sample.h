@@ -22,7 +22,8 @@ enum wait {
     WAIT_PEER,  /* a socket or FIFO whose other end is not the job's */
     WAIT_INPUT, /* the standard input that we were given */
     WAIT_THREAD,
-    WAIT_CHILD, /* or any signal */
+    WAIT_CHILD,       /* or any signal */
+    WAIT_FILE_CHANGE, /* through inotify, as in tail -f */
 };
 
 /* For a wait that has a time limit, when its length cannot be read. */
@@ -79,6 +80,7 @@ struct output_sample {
     bool file_stuck;
     int64_t declared_us; /* the last line that the user has declared progress, with --progress or --watch */
     int64_t counted_us;  /* the last output that counts against --silence */
+    int64_t bytes_since_error; /* from the start of the last error line */
 };
 
 struct sample {

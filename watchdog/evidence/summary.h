@@ -52,10 +52,13 @@ struct summary {
     int64_t stances[STANCE_COUNT];
     bool node_unreachable;
     bool new_ranks;
-    bool launch_ended; /* or, without a launch, a program of the script that had printed something */
-    bool only_script;  /* no launch is live, and no program uses MPI */
-    bool finalized;    /* every live rank is in MPI_Finalize */
-    GArray *ranks;     /* of struct rank_view, in order */
+    bool launch_ended;
+    bool program_ended;      /* one of the script's that had written something, while no launch is live */
+    int64_t written_by_live; /* threads, since the last sample */
+    bool error_is_live;      /* the last one was printed by a process that is still there */
+    bool only_script;        /* no launch is live, and no program uses MPI */
+    bool finalized;          /* every live rank is in MPI_Finalize */
+    GArray *ranks;           /* of struct rank_view, in order */
 };
 
 static inline struct rank_view *summary_rank(const struct summary *summary, unsigned index)

@@ -15,6 +15,7 @@ struct process_record {
     struct process_usage usage;
     struct process_sample last;
     int64_t most_memory;
+    int samples; /* up to two */
     /* Its totals less its live threads'. They are read at different instants, so these may be negative. */
     int64_t ended_cpu_us;
     int64_t ended_read;
@@ -140,7 +141,6 @@ static void update_process(struct usage *usage, const struct sample *sample, con
     bool is_new = !process || process->last.start != now->start;
     if (is_new) {
         process = g_new0(struct process_record, 1);
-        process->most_memory = now->memory;
         g_hash_table_insert(usage->processes, GINT_TO_POINTER(now->pid), process);
     }
     const struct process_sample *last = &process->last;
@@ -151,12 +151,15 @@ static void update_process(struct usage *usage, const struct sample *sample, con
     for (unsigned i = 0; i < now->thread_count; i++)
         update_thread(usage, process, now->pid, sample_thread(sample, now, i));
     bool collected = now->children_faults != last->children_faults;
-    used->starts_programs = is_new || collected;
+    /* It may have been first seen between its fork and its exec. */
+    bool is_starting = process->samples < 2;
+    process->samples = MIN(process->samples + 1, 2);
+    used->starts_programs = is_starting || collected;
     update_ended(usage, process, collected);
-    int64_t growth = now->memory - process->most_memory;
-    if (ABS(growth) > MEMORY_GROWTH)
+    int64_t growth = is_starting ? 0 : now->memory - process->most_memory;
+    if (is_starting || ABS(growth) > MEMORY_GROWTH)
         process->most_memory = now->memory;
-    int64_t paged = is_new ? 0 : (now->major_faults - last->major_faults) * BYTES_FOR_A_FAULT;
+    int64_t paged = is_starting ? 0 : (now->major_faults - last->major_faults) * BYTES_FOR_A_FAULT;
     measure(usage, &used->memory, (growth > MEMORY_GROWTH ? growth : 0) + paged, HEAVY_BYTES_PER_SECOND);
     int64_t mapped = is_new || now->written != last->written ? 0 : now->dirtied - last->dirtied;
     measure(usage, &used->mapped, mapped > DIRTIED_TRICKLE ? mapped : 0, HEAVY_BYTES_PER_SECOND);

@@ -36,7 +36,8 @@ struct process_usage {
     struct meter memory;  /* growth, and pages read from disk */
     struct meter mapped;  /* bytes written through a mapping */
     double ended_cpu;     /* a recent share of one core */
-    bool starts_programs; /* it is new or has collected a child, and a program that starts always reads */
+    bool starts_programs; /* it is in its first two samples or has collected a child, and a program that
+                             starts always reads */
     bool collected_writer;
 };
 

@@ -44,6 +44,8 @@ static bool naps(const struct sleeper *sleeper, int64_t nap_us)
     bool in_call = is_at(sleeper, PLACE_MPI) && !sleeper->view->polls;
     if (in_call || is_service(sleeper) || is_at(sleeper, PLACE_OPENMP) || sleeper->thread->state == 'T')
         return false;
+    if (sleeper->thread->wait == WAIT_FILE_CHANGE)
+        return true;
     if (sleeper->thread->timer_us)
         return sleeper->thread->timer_us <= nap_us;
     return !sleeper->used->running && (sleeper->view ? sleeper->view->woke : sleeper->used->ran);
@@ -91,8 +93,8 @@ static void assess_process(const struct round *round, const struct stacks *stack
     struct summary *summary = round->summary;
     struct rank_view *rank = ranks_find(summary, process);
     bool is_main = main_line_has(round->main_line, process);
-    bool workers_count =
-        stances_waits_for_worker(round, stacks, process) && !(rank && summary_in_mpi(rank->stance));
+    bool waits_for_worker = stances_waits_for_worker(round, stacks, process);
+    bool worker_is_in_mpi = waits_for_worker && rank && summary_in_mpi(rank->stance);
     bool is_beside_launch = !is_main && !(rank && rank->launch) && process->role != ROLE_LAUNCHER;
     struct sleeper first = {0};
     for (unsigned i = 0; i < process->thread_count; i++) {
@@ -107,8 +109,12 @@ static void assess_process(const struct round *round, const struct stacks *stack
             excuse;
         if (rank)
             rank->excuses |= excuse;
-        if (is_main && (sleeper.is_first || workers_count) && naps(&sleeper, round->pace->nap_us))
-            summary->reasons |= REASONS(NAP);
+        /* A main thread that joins its worker with a timeout, again and again, still only waits for it. */
+        bool only_joins =
+            worker_is_in_mpi && rank->stance == STANCE_HELD && first.view && !first.view->oversleeps;
+        if (is_main && (sleeper.is_first || (waits_for_worker && !worker_is_in_mpi)) &&
+            naps(&sleeper, round->pace->nap_us))
+            summary->reasons |= only_joins ? REASONS(HELD_WITH_THREAD) : REASONS(NAP);
         if (is_main && may_release_rank(&sleeper))
             summary->reasons |= REASONS(HELD_WITH_THREAD);
         if (sleeper.view && sleeper.view->may_message)

@@ -71,16 +71,19 @@ static enum situation update_situation(struct judge *judge, const struct summary
     /* The error still names the cause if the script ends now, but not once it has started another launch. */
     if (whole->launch_ended)
         judge->launch_ended_us = whole->now_us + LAST_GASP_US;
-    if (whole->new_ranks && judge->launch_ended_us) {
-        judge->cleared_us = MAX(judge->cleared_us, MIN(judge->launch_ended_us, whole->since_us));
-        judge->launch_ended_us = 0;
+    if (whole->program_ended)
+        judge->program_ended_us = whole->now_us + LAST_GASP_US;
+    int64_t ended_us = MAX(judge->launch_ended_us, whole->error_is_live ? 0 : judge->program_ended_us);
+    if (whole->new_ranks) {
+        judge->cleared_us = MAX(judge->cleared_us, MIN(ended_us, whole->since_us));
+        ended_us = judge->launch_ended_us = judge->program_ended_us = 0;
     }
     /* A script may go on to another run, which can hang before its own last line. */
     if (((reasons & REASONS(OUTPUT)) && output->novel_us > output->done_us + LAST_GASP_US) ||
         (whole->new_ranks && judge->output.done_us))
         judge->done_cleared_us = MAX(judge->done_cleared_us, MIN(output->done_us, whole->since_us));
     judge->output = *output;
-    int64_t past_us = MAX(judge->cleared_us, judge->launch_ended_us);
+    int64_t past_us = MAX(judge->cleared_us, ended_us);
     keep_since(&judge->error_us, output->error_us > past_us, whole->now_us);
     return output->done_us > judge->done_cleared_us          ? SITUATION_DONE
            : !judge->error_us || !judge->policy.heeds_errors ? SITUATION_PLAIN
@@ -201,7 +204,10 @@ static void note_sign(struct judge *judge, const struct summary *whole, reason_s
         life = (struct sign_of_life){whole->side_sign, true, whole->now_us};
     if (!life.sign.kind && (reasons & REASONS(REPEATED_LINES)))
         life.sign = (struct sign){.kind = REASON_REPEATED_LINES};
-    if (life.sign.kind)
+    /* Between its heavy spells, a light sign would not explain why the job is spared. */
+    bool is_outweighed =
+        judge->reason == REASON_HEAVY_SIDE_ACTIVITY && !(reasons & REASONS(HEAVY_SIDE_ACTIVITY));
+    if (life.sign.kind && !is_outweighed)
         judge->last = life;
 }
 

@@ -62,7 +62,8 @@ struct judge {
     int64_t error_us;
 
     int64_t cleared_us;
-    int64_t launch_ended_us; /* errors up to this time were those of a launch that is over */
+    int64_t launch_ended_us;  /* errors up to this time were those of a launch that is over */
+    int64_t program_ended_us; /* the same for a program that came and went, unless a live one printed them */
     int64_t done_cleared_us;
     int64_t snoozed_until_us;
     struct output_sample output;

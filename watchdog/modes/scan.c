@@ -24,6 +24,22 @@ static bool check_start(const char *path, const char *bytes, size_t length, GErr
     return true;
 }
 
+/* A verdict without a cause says that the job had got over every error before it. Takes over FINDINGS. */
+static json_t *set_aside_before(json_t *findings, uint64_t line)
+{
+    json_t *standing = json_array();
+    g_autoptr(json_t) past = json_array();
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        bool is_past = (uint64_t)json_integer_value(json_object_get(finding, "line")) < line;
+        json_object_set_new(finding, "standing", json_boolean(!is_past));
+        json_array_append(is_past ? past : standing, finding);
+    }
+    json_array_extend(standing, past);
+    json_decref(findings);
+    return standing;
+}
+
 static json_t *scan_file(const struct session *session, const char *path, struct verdict_lines *ours,
                          GError **error)
 {
@@ -53,6 +69,8 @@ static json_t *scan_file(const struct session *session, const char *path, struct
     json_t *findings = length == 0 ? scanner_findings(scanner, 0) : NULL;
     for (size_t i = 0; i < json_array_size(findings); i++)
         json_object_set_new(json_array_get(findings, i), "time", json_null());
+    if (findings && ours->verdict != VERDICT_NONE && ours->cause == CAUSE_NONE)
+        findings = set_aside_before(findings, ours->line);
     scanner_free(scanner);
     if (!is_input)
         close(fd);
@@ -73,7 +91,9 @@ static void print_json(const char *path, json_t *findings, const struct verdict_
     g_autoptr(json_t) result = json_pack("{ss si so}", "cause", cause_of(findings, ours), "format",
                                          SCAN_FORMAT, "file", json_text(path));
     for (size_t i = 0; i < G_N_ELEMENTS(root_keys); i++) {
-        json_t *value = json_object_get(json_array_get(findings, 0), root_keys[i]);
+        json_t *value = findings_cause(findings) == CAUSE_NONE
+                            ? NULL
+                            : json_object_get(json_array_get(findings, 0), root_keys[i]);
         json_object_set(result, root_keys[i], value ? value : json_null());
     }
     json_object_set(result, "signatures", findings);
@@ -99,10 +119,15 @@ static void print_text(const char *path, const json_t *findings, const struct ve
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         g_autofree char *signature = text_printable(json_get_text(finding, "name"), -1);
-        g_string_append_printf(text, "  %s %s: ", i == 0 ? "root cause," : "also", signature);
+        bool stands = json_is_true(json_object_get(finding, "standing"));
+        g_string_append_printf(text, "  %s %s: ",
+                               !stands  ? "earlier,"
+                               : i == 0 ? "root cause,"
+                                        : "also",
+                               signature);
         findings_describe(finding, text);
         g_string_append_c(text, '\n');
-        if (i == 0 && json_get_text(finding, "advice")) {
+        if (i == 0 && stands && json_get_text(finding, "advice")) {
             g_autofree char *advice = text_printable(json_get_text(finding, "advice"), -1);
             g_string_append_printf(text, "  advice: %s\n", advice);
         }

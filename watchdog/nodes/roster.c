@@ -90,6 +90,8 @@ const struct summary *roster_merge(struct roster *roster, const struct summary *
                               .since_us = local->since_us,
                               .output = local->output,
                               .launch_ended = local->launch_ended,
+                              .program_ended = local->program_ended,
+                              .error_is_live = local->error_is_live,
                               .only_script = local->only_script,
                               .ranks = local->ranks};
     add_digest(whole, &tally, own, true);

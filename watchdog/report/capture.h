@@ -17,7 +17,8 @@
     FIELD(repeat_us)                                                                                         \
     FIELD(error_us)                                                                                          \
     FIELD(sure_error_us)                                                                                     \
-    FIELD(done_us) FIELD(reader_blocked) FIELD(file_stuck) FIELD(declared_us) FIELD(counted_us)
+    FIELD(done_us)                                                                                           \
+    FIELD(reader_blocked) FIELD(file_stuck) FIELD(declared_us) FIELD(counted_us) FIELD(bytes_since_error)
 #define CAPTURE_PROCESS(FIELD)                                                                               \
     FIELD(pid)                                                                                               \
     FIELD(start)                                                                                             \

@@ -150,7 +150,7 @@ static char *describe_place(const json_t *rank, size_t parting)
         g_string_append(text, " from ");
     }
     append_place(text, text_of(rank, "where"));
-    if (parting > 0) {
+    if (parting > 0 && json_get_text(caller_of(rank, parting), "function")) {
         g_autofree char *caller = stack_json_frame_text(caller_of(rank, parting));
         g_string_append(text, parting > 1 ? " from ... from " : " from ");
         append_place(text, caller);

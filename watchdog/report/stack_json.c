@@ -52,6 +52,9 @@ static size_t users_frame(const json_t *stack, size_t from)
 char *stack_json_frame_text(const json_t *frame)
 {
     const char *function = json_get_text(frame, "function");
+    /* gfortran's name for a module's procedure. */
+    if (function && g_str_has_prefix(function, "__") && strstr(function, "_MOD_"))
+        function = strstr(function, "_MOD_") + strlen("_MOD_");
     const char *file = json_get_text(frame, "file");
     const char *module = json_get_text(frame, "module");
     g_autofree char *base = g_path_get_basename(file ? file : module ? module : "?");

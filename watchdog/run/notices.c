@@ -36,7 +36,9 @@ static void warn_of_sparing(struct session *session, const struct watch *watch)
                  ruling->window == WINDOW_NEVER ? " in the main threads" : "", still,
                  wording_reason(ruling->reason), remedy);
     g_autoptr(json_t) evidence = watch_json_with_stacks(watch, watch->events);
-    g_autoptr(json_t) lines = diagnosis_lines("the job now", evidence);
+    g_autoptr(json_t) lines = diagnosis_lines("", evidence);
+    /* There is no verdict, and so no cause. */
+    json_array_set_new(lines, 0, json_string("the job now:"));
     stderr_writer_say_lines(&session->stderr_writer, lines);
 }
 

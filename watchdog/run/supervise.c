@@ -45,9 +45,10 @@ static void append_reaping(GString *text, const struct result *result, bool reru
     const char *whose = result->left_running->len ? " that the job left running"
                         : result->diagnosis->len  ? ""
                                                   : " of the job";
+    /* A launcher that we end takes its ranks with it. */
+    unsigned count = MAX(result->killed, result->left_running->len);
     if (result->killed > 0) {
-        g_string_append_printf(text, "; ended %u process%s%s", result->killed,
-                               result->killed == 1 ? "" : "es", whose);
+        g_string_append_printf(text, "; ended %u process%s%s", count, count == 1 ? "" : "es", whose);
         append_names(text, ": ", result->left_running);
     } else if (reruns) {
         g_string_append_printf(text, "; the job failed (cause: %s)", verdict_cause_name(result->cause));

@@ -213,6 +213,7 @@ static void note_signature(struct source *source, const struct match *match, con
     source->box_signature = source->box_lines > 0 ? signature : NULL;
     source->counted_line = source->lines + 1;
     totals->error_us = source->now_us;
+    totals->bytes_since_error = 0;
     if (!signature->doubtful)
         totals->sure_error_us = source->now_us;
     findings_add(source->scanner->findings, match, source->name, source->lines + 1, line, length,
@@ -281,6 +282,7 @@ static void on_line(const char *line, size_t length, bool ends_line, void *conte
         note_ordinary(source, line, length);
     if (source->box_lines > 0 && --source->box_lines == 0)
         close_box(source);
+    source->scanner->totals.bytes_since_error += (int64_t)length;
     source->lines += ends_line;
     source->pending_seen = 0;
 }
@@ -308,6 +310,7 @@ static void on_block(const char *block, size_t length, void *context)
             !source->message_lines) {
             const char *next = skip_ordinary(source, at, end, &escape);
             source->lines += splitter_count_lines(at, (size_t)(next - at));
+            source->scanner->totals.bytes_since_error += next - at;
             at = next;
         }
     }

@@ -105,6 +105,8 @@ static char *describe_descriptor(int pid, int fd, bool writes, const struct fami
         return NULL;
     if (g_str_has_prefix(target, "pipe:"))
         return describe_pipe(pid, target, writes, family);
+    if (strcmp(target, "anon_inode:inotify") == 0)
+        return g_strdup("waits for a file to change");
     if (*target == '/')
         return g_strdup_printf("waits to %s %s", writes ? "write to" : "read from", target);
     if (!g_str_has_prefix(target, "socket:["))

@@ -130,7 +130,7 @@ static enum wait wait_on_descriptor(int pid, int fd, struct sockets *sockets)
     if (terminal || g_str_has_prefix(target, "pipe:"))
         return (fd == STDIN_FILENO || terminal) && our_input_may_be_open() ? WAIT_INPUT : WAIT_OTHER;
     if (*target != '/')
-        return WAIT_OTHER;
+        return strcmp(target, "anon_inode:inotify") == 0 ? WAIT_FILE_CHANGE : WAIT_OTHER;
     /* From the cache alone, for the file system may be the very thing that hangs. */
     g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", pid, fd);
     struct statx status;

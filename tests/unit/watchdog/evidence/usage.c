@@ -36,6 +36,19 @@ TEST(computing_is_time_spent_running_or_in_bursts)
     }
 }
 
+TEST(a_program_that_is_seen_before_and_after_its_exec_has_not_grown)
+{
+    struct fake_job job = fake_job_start((struct fake_thread[FAKE_THREADS]){{SCRIPT, .memory = 2 << 20}});
+    struct usage *usage = usage_new(60 * SECOND_US);
+    for (int round = 1; round <= 3; round++) {
+        advance(&job, usage, 1);
+        CU_ASSERT_EQUAL(usage_of_process(usage, 5)->starts_programs, round < 3);
+        CU_ASSERT_EQUAL(usage_of_process(usage, 5)->memory.amount, round < 3 ? 0 : 2 << 20);
+    }
+    usage_free(usage);
+    fake_job_end(&job);
+}
+
 TEST(what_a_child_was_seen_to_write_is_not_counted_again_when_it_is_collected)
 {
     struct fake_job job =
