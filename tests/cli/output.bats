@@ -89,10 +89,28 @@ open(\"finished\", \"w\")" >/dev/full'
     reports '[.verdict, .left_running]' "[\"completed\",[\"tail (pid $(<pid))\"]]"
 }
 
+@test "a leftover loop that sleeps between its turns is a monitor, however heavy they are" {
+    run -0 timeout 120 yawatch -- sh -c 'while sleep 0.2; do timeout 0.8 sh -c "while :; do :; done"; done &'
+    [[ $output == *"that the job left running: sh (pid "* ]]
+}
+
 @test "what a tee writes is kept before a rerun" {
     run -0 yawatch "${QUICK[@]}" --retries 1 -- \
         sh -c '{ echo "attempt $YAWATCH_ATTEMPT"; [ "$YAWATCH_ATTEMPT" = 2 ] || exec sleep 600; } | tee OUTPUT'
     [ "$(cat OUTPUT.attempt1 OUTPUT)" = $'attempt 1\nattempt 2' ]
+}
+
+@test "so is what a step wrote that was too short to be seen" {
+    cat >job <<'SCRIPT'
+echo "$YAWATCH_ATTEMPT" >first.out; echo "$YAWATCH_ATTEMPT" | tee 'second.out' >>appended 2>&1
+[ "$YAWATCH_ATTEMPT" = 2 ] || exec sleep 600
+echo late >untouched
+SCRIPT
+    echo old >untouched
+    touch -d yesterday untouched
+    run -0 yawatch "${QUICK[@]}" --retries 1 -- sh job
+    [ "$(echo ./*.attempt*)" = './first.out.attempt1 ./second.out.attempt1' ]
+    [ "$(cat ./*.attempt1 ./*.out)" = $'1\n1\n2\n2' ]
 }
 
 @test "there is no rerun while its output cannot be kept" {

@@ -75,6 +75,7 @@ struct judge {
     unsigned noticed;
     unsigned halfway_windows; /* a bit for each that was warned of */
     bool warned_of_side_work;
+    bool warned_of_nodes; /* by our caller, who has said that some cannot be watched */
     bool ruled;
 };
 

@@ -25,7 +25,9 @@ unsigned warnings_due(struct judge *judge, const struct ruling *ruling, enum win
         !(by_side_work && judge->warned_of_side_work))
         due |= NOTICE_SPARED;
     /* A busy job that we cannot see into is usually just computing, so that gets the longer wait. */
-    if (ruling->unseen && ruling->quiet_us >= windows_us[seems_stuck ? WINDOW_DEADLOCK : WINDOW_STALL])
+    bool is_known = judge->warned_of_nodes && (REASON_BIT(ruling->unseen) & REASONS_ELSEWHERE);
+    if (ruling->unseen && !is_known &&
+        ruling->quiet_us >= windows_us[seems_stuck ? WINDOW_DEADLOCK : WINDOW_STALL])
         due |= NOTICE_UNSEEN;
     if (ruling->silent_us < windows_us[WINDOW_SLOW])
         judge->noticed &= ~(unsigned)NOTICE_SILENT;

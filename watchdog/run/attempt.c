@@ -369,7 +369,7 @@ static void conclude(struct attempt *attempt)
     streams_conclude(&attempt->streams, result);
     bool has_retries = session->record || session->retries > (int)session->results->len;
     if (has_retries && result_allows_rerun(result))
-        output_backup_copy(session, events, watch->overwritten, result);
+        output_backup_copy(session, events, attempt->command, watch->overwritten, result);
 }
 
 static bool start(struct attempt *attempt, GError **error)

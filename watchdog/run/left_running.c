@@ -1,5 +1,7 @@
 #include "watchdog/run/left_running.h"
 
+#include <string.h>
+
 #include "src/base/duration.h"
 #include "src/base/text.h"
 #include "watchdog/probe/proc/procfile.h"
@@ -29,14 +31,31 @@ static bool is_running(const struct member *member)
     return false;
 }
 
-/* Ranks whose launcher has gone spin for ever, so their CPU time is no work. */
-static struct usage read_usage(const struct family *family)
+/* The topmost of the processes that are left, at or above MEMBER. */
+static void *top_of(const struct family *family, const struct member *member)
+{
+    /* The count guards against a circle of reused pids. */
+    for (unsigned steps = family_members(family)->len; steps > 0; steps--) {
+        const struct member *parent = family_parent(family, member);
+        if (!parent || reap_is_keeper(parent))
+            break;
+        member = parent;
+    }
+    return GINT_TO_POINTER(member->row.pid);
+}
+
+/* Ranks whose launcher has gone spin for ever, so their CPU time is no work. Nor is that of a loop that runs
+ * sleep, and MONITORS remembers those. */
+static struct usage read_usage(const struct family *family, GHashTable *monitors)
 {
     struct usage usage = {0};
     const GPtrArray *members = family_members(family);
+    for (unsigned i = 0; i < members->len; i++)
+        if (strcmp(((const struct member *)members->pdata[i])->row.name, "sleep") == 0)
+            g_hash_table_add(monitors, top_of(family, members->pdata[i]));
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
-        if (member->uses_mpi || member->launcher)
+        if (member->uses_mpi || member->launcher || g_hash_table_contains(monitors, top_of(family, member)))
             continue;
         struct process_sample process = {.pid = member->row.pid};
         procfile_io(&process);
@@ -63,11 +82,12 @@ enum span {
 
 /* On a crowded machine a worker gets little CPU time, but is always found waiting for more. WORKER gets the
  * name of the last one found so. */
-static enum span watch_a_span(const struct reaper *reaper, const struct streams *streams, char **worker)
+static enum span watch_a_span(const struct reaper *reaper, const struct streams *streams,
+                              GHashTable *monitors, char **worker)
 {
     if (!reap_survey(reaper))
         return SPAN_ALL_ENDED;
-    struct usage last = read_usage(reaper->family);
+    struct usage last = read_usage(reaper->family, monitors);
     struct usage used = {0};
     int polls = 0, running = 0;
     bool held_up = false;
@@ -77,7 +97,7 @@ static enum span watch_a_span(const struct reaper *reaper, const struct streams 
         events_wait(reaper->events, MIN(g_get_monotonic_time() + pause_us, end_us));
         if (!reap_survey(reaper))
             return SPAN_ALL_ENDED;
-        struct usage now = read_usage(reaper->family);
+        struct usage now = read_usage(reaper->family, monitors);
         /* A process that ends takes its counts with it. */
         used.cpu_us += MAX(now.cpu_us - last.cpu_us, 0);
         used.written += MAX(now.written - last.written, 0);
@@ -105,8 +125,9 @@ void left_running_await(struct session *session, const struct reaper *reaper, co
 {
     int64_t deadline_us = g_get_monotonic_time() + patience_us;
     g_autofree char *worker = NULL;
+    g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
     bool told = false;
-    for (enum span span; (span = watch_a_span(reaper, streams, &worker)) >= SPAN_HELD_UP;) {
+    for (enum span span; (span = watch_a_span(reaper, streams, monitors, &worker)) >= SPAN_HELD_UP;) {
         if (g_get_monotonic_time() >= deadline_us || is_asked_to_end(session, reaper->events))
             break;
         if (span == SPAN_HEAVY && !told)

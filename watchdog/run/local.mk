@@ -8,6 +8,7 @@ librun_a_SOURCES = \
 	watchdog/run/left_running.c watchdog/run/left_running.h \
 	watchdog/run/notices.c watchdog/run/notices.h \
 	watchdog/run/output_backup.c watchdog/run/output_backup.h \
+	watchdog/run/redirections.c watchdog/run/redirections.h \
 	watchdog/run/reap.c watchdog/run/reap.h \
 	watchdog/run/reporter.c watchdog/run/reporter.h \
 	watchdog/run/streams.c watchdog/run/streams.h \

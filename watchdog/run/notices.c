@@ -42,13 +42,14 @@ static void warn_of_sparing(struct session *session, const struct watch *watch)
     stderr_writer_say_lines(&session->stderr_writer, lines);
 }
 
-void notices_give(struct session *session, const struct watch *watch, bool sparing)
+void notices_give(struct session *session, struct watch *watch, bool sparing)
 {
     for (char *warning; (warning = scanner_take_warning(watch->scanner)); g_free(warning))
         notices_warn(session, "%s", warning);
     g_autofree char *about_a_node = head_take_warning(watch->head);
     if (about_a_node)
         notices_warn(session, "%s", about_a_node);
+    watch->judge.warned_of_nodes |= about_a_node != NULL;
     const struct ruling *ruling = &watch->ruling;
     if (!ruling->notices)
         return;
@@ -67,8 +68,12 @@ void notices_give(struct session *session, const struct watch *watch, bool spari
     if (ruling->notices & NOTICE_SPARED)
         warn_of_sparing(session, watch);
     if (ruling->notices & NOTICE_UNSEEN)
-        notices_warn(session, "no progress seen for %s, but the job is left alone: %s. See yawatch --doctor",
-                     quiet, unseen);
+        notices_warn(session,
+                     "no progress seen for %s, but the job is left alone: %s. See yawatch --doctor%s", quiet,
+                     unseen,
+                     ruling->unseen == REASON_UNSEEN_BREAKPOINT || ruling->unseen == REASON_UNSEEN_CALLS
+                         ? ", and side-effects.md for the threads that ptrace leaves out"
+                         : "");
     if (ruling->notices & NOTICE_SILENT)
         notices_warn(session, "the job has printed %s for %s, but seems to be working%s",
                      ruling->counts_progress_lines ? "no --progress line" : "nothing", silent, aside);

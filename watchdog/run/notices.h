@@ -7,7 +7,7 @@
 void notices_warn(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Those of the last round. SPARING: a verdict would not be acted on. */
-void notices_give(struct session *session, const struct watch *watch, bool sparing);
+void notices_give(struct session *session, struct watch *watch, bool sparing);
 
 /* HEADER has the attempt's number, host and start. */
 void notices_publish(const struct session *session, const struct watch *watch, json_t *header, bool ending,

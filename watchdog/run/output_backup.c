@@ -9,13 +9,16 @@
 
 #include "src/base/error.h"
 #include "watchdog/probe/proc/procfile.h"
+#include "watchdog/run/redirections.h"
 
 #define MOST_NAMES 100
 #define MOST_FILES 10000
 
 struct backup {
     int number;
-    GPtrArray *paths;
+    char **command; /* a copy, since the thread may outlive the attempt */
+    int64_t started_us;
+    GHashTable *paths;
     GPtrArray *copies;
     GError *error; /* the first */
 };
@@ -98,24 +101,27 @@ static void copy_file(struct backup *backup, const char *path, GError **error)
 static void copy_files(void *data)
 {
     struct backup *backup = data;
-    for (unsigned i = 0; i < backup->paths->len; i++)
-        copy_file(backup, backup->paths->pdata[i], backup->error ? NULL : &backup->error);
-    if (backup->paths->len >= MOST_FILES && !backup->error)
+    redirections_find(backup->command, backup->started_us, backup->paths);
+    GHashTableIter paths;
+    g_hash_table_iter_init(&paths, backup->paths);
+    for (void *path; g_hash_table_iter_next(&paths, &path, NULL);)
+        copy_file(backup, path, backup->error ? NULL : &backup->error);
+    if (g_hash_table_size(backup->paths) >= MOST_FILES && !backup->error)
         error_set(&backup->error, "the job writes %d output files or more", MOST_FILES);
 }
 
-void output_backup_copy(struct session *session, struct events *events, GHashTable *paths,
-                        struct result *result)
+void output_backup_copy(struct session *session, struct events *events, char *const *command,
+                        GHashTable *paths, struct result *result)
 {
-    if (g_hash_table_size(paths) == 0)
-        return;
     struct backup *backup = g_new(struct backup, 1);
     *backup =
-        (struct backup){result->number, g_ptr_array_new_with_free_func(g_free), g_ptr_array_new(), NULL};
+        (struct backup){result->number,     g_strdupv((char **)command),
+                        result->started_us, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                        g_ptr_array_new(),  NULL};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, paths);
     for (void *path; g_hash_table_iter_next(&iterator, &path, NULL);)
-        g_ptr_array_add(backup->paths, g_strdup(path));
+        g_hash_table_add(backup->paths, g_strdup(path));
     g_clear_pointer(&result->unkept, g_free);
     if (!session_call(session, events, copy_files, backup, session->settings->values[SETTING_SLOW].number)) {
         result->unkept = g_strdup("the file system does not answer");
@@ -126,6 +132,7 @@ void output_backup_copy(struct session *session, struct events *events, GHashTab
     result->unkept = backup->error ? g_strdup(backup->error->message) : NULL;
     g_clear_error(&backup->error);
     g_ptr_array_unref(backup->copies);
-    g_ptr_array_unref(backup->paths);
+    g_hash_table_unref(backup->paths);
+    g_strfreev(backup->command);
     g_free(backup);
 }

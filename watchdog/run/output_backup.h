@@ -7,6 +7,7 @@
 /* Adds the files that a tee of the job has truncated to PATHS, a set that owns them. */
 void output_backup_note_tees(const struct family *family, GHashTable *paths);
 
-/* Copies each of PATHS to PATH.attemptNUMBER, and notes in RESULT what was kept, or why something was not. */
-void output_backup_copy(struct session *session, struct events *events, GHashTable *paths,
-                        struct result *result);
+/* Copies each of PATHS, and each file that COMMAND names as its output, to PATH.attemptNUMBER, and notes in
+ * RESULT what was kept, or why something was not. */
+void output_backup_copy(struct session *session, struct events *events, char *const *command,
+                        GHashTable *paths, struct result *result);

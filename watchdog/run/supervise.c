@@ -123,7 +123,7 @@ static void keep_own_output(struct session *session, struct events *events, stru
         if (path)
             g_hash_table_add(outputs, path);
     }
-    output_backup_copy(session, events, outputs, result);
+    output_backup_copy(session, events, (char *const[]){NULL}, outputs, result);
 }
 
 static struct rerun decide(struct session *session, struct events *events, struct result *result)

@@ -286,6 +286,15 @@ TEST(missing_evidence_warns_once_and_never_kills)
     }
 }
 
+TEST(a_node_that_was_said_to_be_out_of_sight_gets_no_second_warning)
+{
+    struct trial trial = start("HH", REASONS(UNSEEN_NODE), "");
+    trial.judge.warned_of_nodes = true;
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(60)), NEVER);
+    work(&trial, MINUTES(1));
+    CU_ASSERT_EQUAL(trial.notices[NOTICE_UNSEEN] + trial.notices[NOTICE_RECOVERED], 0);
+}
+
 TEST(suspended_and_snoozed_time_does_not_count)
 {
     struct trial trial = start("a", 0, "");
