@@ -58,7 +58,8 @@ submit_sleeping_ranks() {
 
 @test "-v shows a running job's ranks, its time left and its last output" {
     submit_sleeping_ranks
-    await job_is 1 '.status.pending' stall
+    # Ranks are also quiet for a moment while they start.
+    await job_is 1 '.status | .pending == "stall" and .quiet > 1 and .tail != []' true
     COLUMNS=80 run -0 yastatus -v
     [[ ${lines[0]} == 'Job 1 (sleepers): running for '*', attempt 1 of 3' ]]
     [[ $output == *'last progress '*' ago; without more, reaped in '*' (stall)'* ]]
