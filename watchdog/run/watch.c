@@ -6,10 +6,11 @@
 #define FILE_PATIENCE_US (200 * MILLISECOND_US)
 #define FIRST_ROUND_US (50 * MILLISECOND_US)
 #define MOST_OVERWRITTEN 10000
-/* Sampling a job that is plainly alive takes 0.05% of a core at most. */
-#define REST_FOR_EACH_SAMPLING 2000
-/* And examining one that is not takes 0.4%, and about half as much again in the unwinder. */
-#define REST_FOR_EACH_EXAMINING 250
+/* Sampling a job that is plainly alive takes 0.025% of a core at most. */
+#define REST_FOR_EACH_SAMPLING 4000
+/* And examining one that is not takes 0.33%, and about as much again in the unwinder. */
+#define REST_FOR_EACH_EXAMINING 300
+#define YOUNG_US (10 * SECOND_US)
 #define LONGEST_REST_US (60 * SECOND_US)
 
 static void on_redirection(const struct member *member, int fd, const char *path, void *context)
@@ -137,7 +138,8 @@ static void take_sample(struct watch *watch, const struct probes *probes, bool r
     struct sample *sample = sampler_take(watch->sampler);
     int64_t rest_us = MIN((own_cpu_us() - cpu_before_us) * REST_FOR_EACH_SAMPLING, LONGEST_REST_US);
     /* A young job is still changing. */
-    watch->sample_due_us = sample->now_us + MIN(rest_us, (sample->now_us - watch->started_us) / 2);
+    int64_t age_us = sample->now_us - watch->started_us;
+    watch->sample_due_us = sample->now_us + MIN(rest_us, MAX(age_us / 2, age_us - YOUNG_US));
     sample->output = sample_output(watch, reader_blocked);
     sample->is_part = watch->partial;
     note_program(watch);

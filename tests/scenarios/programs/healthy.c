@@ -29,11 +29,11 @@ static void big_broadcast(void)
     free(data);
 }
 
-/* Each rank prints a line a second. */
+/* Each rank prints a line every ten seconds, and no two at once. */
 static void compute_and_print(void)
 {
     for (int step = 0; now() < deadline; step++) {
-        for (double until = now() + 1; now() < until;)
+        for (double until = now() + (step ? 10 : 10.0 * rank / size); now() < until;)
             work(100000);
         printf("rank %d has finished step %d\n", rank, step);
     }

@@ -12,7 +12,7 @@
 #include "watchdog/probe/trace/transfers.h"
 
 /* A thread stops only once it gets a core. Waiting for that is free, while a missed sample costs a whole
- * sample. One that takes longer still is let go when it does stop. */
+ * round. One that takes longer still is let go when it does stop. */
 #define STOP_PATIENCE_US (2 * SECOND_US)
 /* A signal that a process ignores still wakes a traced thread. After one, more are likely. A process that
  * has had a call spoilt so gets no more breakpoints outside MPI at all. */
@@ -45,7 +45,7 @@ struct tracer {
 };
 
 enum purpose {
-    TO_LOOK,
+    TO_SAMPLE,
     TO_ARM,
     TO_DISARM,
     PURPOSE_COUNT,
@@ -54,7 +54,7 @@ enum purpose {
 /* Which sleeping threads may be stopped. None of them notices, but a stack sample has a way that needs no
  * stop. */
 static const bool may_interrupt[INTERRUPTION_UNKNOWN + 1][PURPOSE_COUNT] = {
-    [INTERRUPTION_RESUMES] = {[TO_LOOK] = true, [TO_ARM] = true, [TO_DISARM] = true},
+    [INTERRUPTION_RESUMES] = {[TO_SAMPLE] = true, [TO_ARM] = true, [TO_DISARM] = true},
     [INTERRUPTION_REPEATS] = {[TO_ARM] = true, [TO_DISARM] = true},
     [INTERRUPTION_HIDES_CALL] = {[TO_DISARM] = true},
 };
@@ -266,7 +266,7 @@ enum snapshot_result tracer_snapshot(struct tracer *tracer, int pid, int tid, bo
 {
     struct procfile_syscall call;
     if (procfile_syscall(pid, tid, &call) == PROCFILE_BLOCKED) {
-        if (!may_stop_sleeper(tracer, pid, tid, &call, TO_LOOK) || !thorough)
+        if (!may_stop_sleeper(tracer, pid, tid, &call, TO_SAMPLE) || !thorough)
             return snapshot_of_sleeper(pid, tid, &call, snapshot, stack, capacity);
     } else if (!may_stop_runner(tracer, tid)) {
         return SNAPSHOT_MISSED;
