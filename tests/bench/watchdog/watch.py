@@ -95,16 +95,16 @@ def throughput():
 
 
 def cost():
-    """Watching busy ranks for a minute with default settings, beside top -b -d 1. The deadlock is a dry run's."""
+    """Watching busy ranks for a minute after their first 90 s, beside top -b -d 1. The deadlock is not yet due."""
     # Hundreds of ranks would take minutes to get through MPI_Init on few cores, so those only spin.
     Path("spin.c").write_text("int main(void) { for (volatile int i = 0;; i = !i) {} }")
     shell("cc spin.c -o spin")
     cases = [(64, "scenarios silent-compute 9999"), (64, "scenarios compute-and-print 9999"), (64, "scenarios recv-deadlock"), (640, "spin")]
     for count, program in cases:
         job = f"{MPIRUN} -np {count} nice -n 19 ./{program}"
-        watcher = subprocess.Popen(["yawatch", "--dry-run", "--", *job.split()], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
+        watcher = subprocess.Popen(["yawatch", "--deadlock", "10m", "--", *job.split()], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
         top = subprocess.Popen("top -b -d 1".split(), stdout=subprocess.DEVNULL)
-        time.sleep(40)
+        time.sleep(90)
         ours = [watcher.pid, *children(watcher.pid)]
         before = cpu_seconds(ours), cpu_seconds([top.pid])
         time.sleep(60)
