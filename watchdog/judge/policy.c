@@ -36,9 +36,9 @@ struct pace policy_pace(const struct policy *policy)
         window_us = MIN(window_us, policy->windows_us[window]);
     window_us = CLAMP(window_us, 300 * MILLISECOND_US, 120 * SECOND_US);
     int64_t slack_us = MAX(3 * SECOND_US, window_us / 10);
-    return (struct pace){.alive_us = MIN(window_us / 4, slack_us * 3 / 10),
+    return (struct pace){.alive_us = MIN(window_us / 4, slack_us * 4 / 10),
                          .quiet_us = MIN(window_us / 15, slack_us / 6),
-                         .longest_quiet_us = MIN(window_us / 15, 4 * SECOND_US),
+                         .longest_quiet_us = window_us >= 60 * SECOND_US ? 6 * SECOND_US : window_us / 15,
                          .stack_delay_us = MIN(window_us / 2, slack_us / 2),
                          .output_trust_us = MIN(policy->windows_us[WINDOW_STALL] / 10, 60 * SECOND_US),
                          .window_us = window_us,
