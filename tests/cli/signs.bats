@@ -146,8 +146,12 @@ MONITOR='while echo $((count += 1)) >>usage.log; do sleep 0.5; done'
 
 @test "a capture holds the other nodes' digests, and replays to the same verdict" {
     use_mpi openmpi
-    run -75 on_cluster ssh 2 yawatch --deadlock 4s --stall 6s --grace 2s --capture rounds -- sh -c \
-        "mpirun.openmpi --host node1,node2 -np 2 sh -c '$MONITOR & exec $RANKS deadlock'"
-    [[ $output == *"sign of life"*": process sh of rank "* ]]
+    # Not under run, which would swallow the skip where there is no cluster.
+    status=0
+    on_cluster ssh 2 yawatch --deadlock 4s --stall 6s --grace 2s --capture rounds -- sh -c \
+        "mpirun.openmpi --host node1,node2 -np 2 sh -c '$MONITOR & exec $RANKS deadlock'" >log 2>&1 || status=$?
+    cat log
+    ((status == 75))
+    grep -q 'sign of life.*: process sh of rank ' log
     replays_to deadlock '.node_rounds > 0'
 }
