@@ -24,6 +24,7 @@ await() {
     until "$@"; do
         if ((SECONDS > give_up)); then
             echo "gave up waiting for: $*" >&2
+            [[ ! -f log ]] || tail -n 20 log >&2
             return 1
         fi
         sleep 0.05

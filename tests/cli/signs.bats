@@ -24,7 +24,9 @@ has_rounds_of() {
     [[ -e rounds ]] && (($(grep -c "\"reason\":\"$1\"" rounds) >= $2))
 }
 
-MONITOR='while echo $((count += 1)) >>usage.log; do sleep 0.5; done'
+# A shell's > makes a file its standard output for an instant. If a sample falls in it, the file is followed as output
+# from then on. That never happens to a device.
+MONITOR='while echo $((count += 1)) >/dev/null; do sleep 0.5; done'
 
 @test "a short --stall ends a sleep, unless --nap covers it" {
     run -75 yawatch --stall 1s --report report.json -- sleep 100
@@ -81,8 +83,12 @@ MONITOR='while echo $((count += 1)) >>usage.log; do sleep 0.5; done'
 }
 
 @test "ignored lines hide no write to a file" {
-    background yawatch --stall 1h --deadlock 1s --ignore beat --capture rounds -- \
-        sh -c 'exec 4>results; while :; do echo 1 >&4; echo beat; sleep 0.1; done'
+    background yawatch --stall 1h --deadlock 1s --ignore beat --capture rounds -- python3 -uc '
+import time
+results = open("results", "wb", buffering=0)
+while results.write(b"1\n"):
+    print("beat")
+    time.sleep(0.1)'
     await has_rounds_of write 10
 }
 
