@@ -14,6 +14,7 @@ ARFLAGS = cr
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
 check_PROGRAMS =
+check_DATA =
 EXTRA_PROGRAMS =
 noinst_LIBRARIES = libbase.a librecord.a
 dist_man_MANS =

@@ -85,6 +85,16 @@ static const struct launcher launchers[] = {
         .reach = {"srun --version", slurm_plan_steps, NULL},
     },
     {
+        /* After the others, whose ranks may have inherited these names from a platform that sets them. */
+        .name = "torchrun",
+        .scripts = LIST("torchrun", "torch.distributed.run", "torch.distributed.launch"),
+        .is_agent = true,
+        .rank_variable = "RANK",
+        .size_variable = "WORLD_SIZE",
+        .local_size_variable = "LOCAL_WORLD_SIZE",
+        .launch_variables = LIST("MASTER_PORT", "MASTER_ADDR", "WORLD_SIZE", "TORCHELASTIC_RESTART_COUNT"),
+    },
+    {
         /* pbs_tmrsh passes no input on, so we use ssh. */
         .name = "PBS",
         .programs = LIST("pbs_tmrsh", "pbsdsh"),
@@ -153,15 +163,25 @@ const struct launcher *launcher_of_program(const char *name)
     return NULL;
 }
 
+/* The argument that names the script or the module, after the interpreter's options; or the last, NULL. */
+static char *const *python_script(char *const *arguments)
+{
+    char *const *word = arguments + 1;
+    while (*word && **word == '-')
+        word += word[1] && any_matches(LIST("-X", "-W"), *word) ? 2 : 1;
+    return word;
+}
+
 const struct launcher *launcher_of_python(char *const *arguments)
 {
-    /* The interpreter, perhaps a runner, and the script. */
-    for (int i = 0; arguments && arguments[i] && i < 3; i++) {
-        g_autofree char *name = g_path_get_basename(arguments[i]);
-        for (const struct launcher *row = launchers; row < plain; row++)
-            if (any_matches(row->scripts, name))
-                return row;
-    }
+    char *const *script = arguments && *arguments ? python_script(arguments) : NULL;
+    /* Flux starts its commands through this. */
+    if (script && *script && g_str_has_suffix(*script, "/py-runner.py"))
+        script++;
+    g_autofree char *name = script && *script ? g_path_get_basename(*script) : NULL;
+    for (const struct launcher *row = launchers; name && row < plain; row++)
+        if (any_matches(row->scripts, name))
+            return row;
     return NULL;
 }
 
@@ -204,17 +224,43 @@ static int number_in(char **environment, const char *variable, int otherwise)
     return text && g_ascii_string_to_signed(text, 10, 0, G_MAXINT, &number, NULL) ? (int)number : otherwise;
 }
 
+static unsigned launch_key_in(char **environment, const char *const *variables)
+{
+    if (!variables || !environment || !g_environ_getenv(environment, *variables))
+        return 0;
+    unsigned key = 0;
+    for (; *variables; variables++) {
+        const char *value = g_environ_getenv(environment, *variables);
+        key = key * 65599 + g_str_hash(value ? value : "");
+    }
+    return MAX(key, 1);
+}
+
+static bool read_place(const struct launcher *row, char **environment, struct launcher_place *place)
+{
+    place->rank = number_in(environment, row->rank_variable, -1);
+    place->size = number_in(environment, row->size_variable, 0);
+    place->local_size = number_in(environment, row->local_size_variable, 0);
+    place->all_here = place->size > 0 && place->local_size == place->size;
+    place->launch_key = launch_key_in(environment, row->launch_variables);
+    /* A batch script has a SLURM_PROCID, but it is no step's task. And RANK alone may mean anything. */
+    return place->rank >= 0 && (row->is_agent ? place->rank < place->size : place->size > 0 || !row->remote);
+}
+
+struct launcher_place launcher_place_of_worker(char **environment)
+{
+    struct launcher_place place;
+    for (const struct launcher *row = launchers; row < plain; row++)
+        if (row->is_agent && read_place(row, environment, &place))
+            return place;
+    return (struct launcher_place){0};
+}
+
 const struct launcher *launcher_of_rank(char **environment, struct launcher_place *place)
 {
-    for (const struct launcher *row = launchers; row < plain; row++) {
-        place->rank = number_in(environment, row->rank_variable, -1);
-        place->size = number_in(environment, row->size_variable, 0);
-        place->local_size = number_in(environment, row->local_size_variable, 0);
-        place->all_here = place->size > 0 && place->local_size == place->size;
-        /* A batch script has a SLURM_PROCID, but it is no step's task. */
-        if (place->rank >= 0 && (place->size > 0 || !row->remote))
+    for (const struct launcher *row = launchers; row < plain; row++)
+        if (read_place(row, environment, place))
             return row;
-    }
     *place = (struct launcher_place){.rank = 0, .size = 1, .all_here = true};
     return plain;
 }

@@ -15,6 +15,11 @@ struct launcher {
     const char *session_variable; /* names a folder in the launch's session folder */
     const char *const *segments;  /* globs for its files in /dev/shm */
 
+    /* An agent starts workers that need no MPI, and may start them anew. Their variables are anybody's to
+     * set, so they count only where they differ from the parent's. */
+    bool is_agent;
+    const char *const *launch_variables; /* their values tell one launch of an agent's from another */
+
     bool remote;        /* what it starts is not below it, and may be on another host */
     bool may_be_remote; /* the same, unless a rank is seen below it */
     bool is_ssh;        /* its command line names the host, which the same ssh then reaches for us */
@@ -28,9 +33,10 @@ struct launcher {
 /* What a process's environment says of its place in a launch. */
 struct launcher_place {
     int rank;
-    int size;       /* 0 when not told */
-    int local_size; /* the same */
-    bool all_here;  /* every rank was started on this host */
+    int size;            /* 0 when not told */
+    int local_size;      /* the same */
+    bool all_here;       /* every rank was started on this host */
+    unsigned launch_key; /* equal for the ranks of one launch; 0 when not told */
 };
 
 /* The row for an executable's base name, or NULL for any other program. */
@@ -42,6 +48,8 @@ bool launcher_is_service(const char *name);
 /* The row that started a process with this ENVIRONMENT, and its PLACE. With no rank variable it is the
  * plain command's: rank 0 of 1. */
 const struct launcher *launcher_of_rank(char **environment, struct launcher_place *place);
+/* The place that an agent's variables give; its size is 0 without them. */
+struct launcher_place launcher_place_of_worker(char **environment);
 bool launcher_is_plain(const struct launcher *launcher);
 
 /* Whether we run in an allocation of LAUNCHER's whose nodes we can reach. */

@@ -1,5 +1,5 @@
 Name:           yawatch
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Supervisor for MPI jobs that reaps and reruns those that hang
 License:        MIT

@@ -61,7 +61,7 @@ bin_run_watchdog_tests_CFLAGS = $(TEST_CFLAGS)
 bin_run_watchdog_tests_LDADD = libunwinder.a $(WATCHDOG_LIBS) $(UNWIND_LIBS) $(CUNIT_LIBS)
 
 EXTRA_PROGRAMS += tests/programs/ini-dump
-check_DATA = tests/programs/ini-dump
+check_DATA += tests/programs/ini-dump
 tests_programs_ini_dump_SOURCES = tests/programs/ini-dump.c
 tests_programs_ini_dump_CFLAGS = $(TEST_CFLAGS)
 tests_programs_ini_dump_LDADD = $(SHARED_LIBS)
@@ -90,7 +90,7 @@ tests_bench_head_CFLAGS = $(TEST_CFLAGS)
 tests_bench_head_LDADD = $(WATCHDOG_LIBS)
 
 .PHONY: bench-watch soak fuzz fuzz-ini fuzz-lines
-bench-watch: all tests/bench/stack-sample tests/bench/head
+bench-watch: all bin/thread-stacks tests/bench/stack-sample tests/bench/head
 	tests/bench/stack-sample
 	tests/bench/head
 	PATH='$(abs_builddir)/bin':"$$PATH" python3 -u $(srcdir)/tests/bench/watchdog/watch.py

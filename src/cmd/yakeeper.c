@@ -15,6 +15,7 @@
 
 #include "watchdog/loop/keeper_protocol.h"
 #include "watchdog/probe/output/write_all.h"
+#include "watchdog/probe/trace/descriptors.h"
 #include "watchdog/probe/trace/disarm.h"
 
 #define MOST_ARMED 65536
@@ -112,29 +113,25 @@ static void on_supervisor_death(struct keeper *keeper)
 }
 
 /* It takes the place of one that has broken, if there is any. */
-static void keep_link(struct keeper *keeper, const struct cmsghdr *rights)
+static void keep_link(struct keeper *keeper, int fd)
 {
     size_t slot = 0;
     while (slot < keeper->link_count && poll(&(struct pollfd){keeper->links[slot], 0, 0}, 1, 0) == 0)
         slot++;
-    if (!rights || slot == MOST_LINKS)
+    if (fd < 0 || slot == MOST_LINKS)
         return;
     if (slot < keeper->link_count)
         close(keeper->links[slot]);
     else
         keeper->link_count++;
-    memcpy(&keeper->links[slot], CMSG_DATA(rights), sizeof(int));
+    keeper->links[slot] = fd;
 }
 
 static void on_message(struct keeper *keeper)
 {
     struct keeper_message message;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    struct msghdr parcel = {.msg_iov = &(struct iovec){&message, sizeof message},
-                            .msg_iovlen = 1,
-                            .msg_control = control,
-                            .msg_controllen = sizeof control};
-    if (recvmsg(KEEPER_SOCKET, &parcel, MSG_CMSG_CLOEXEC) != sizeof message) {
+    int fd;
+    if (descriptors_receive(KEEPER_SOCKET, &message, sizeof message, &fd) != sizeof message) {
         /* Messages that it never read make the first read fail, with its own last ones still to come. */
         if (errno != ECONNRESET)
             on_supervisor_death(keeper);
@@ -142,7 +139,7 @@ static void on_message(struct keeper *keeper)
     } else if (message.subject == KEEPER_FORWARD) {
         forward(keeper, message.value);
     } else if (message.subject == KEEPER_LINK) {
-        keep_link(keeper, CMSG_FIRSTHDR(&parcel));
+        keep_link(keeper, fd);
     } else if (message.subject == KEEPER_DROP_STREAM) {
         stop_watching(&keeper->watched[STREAMS + message.value]);
     } else if (message.subject == KEEPER_ARMED && keeper->armed_count < MOST_ARMED) {

@@ -7,27 +7,24 @@
 #include <unistd.h>
 
 #include "src/base/text.h"
+#include "watchdog/probe/trace/descriptors.h"
+#include "watchdog/unwind/answers.h"
 #include "watchdog/unwind/crowding.h"
-#include "watchdog/unwind/describe.h"
-#include "watchdog/unwind/place.h"
 
-static void answer_about_stack(struct space *space, struct exchange *exchange)
+static void answer(struct spaces *spaces, struct crowding **crowding, int memory, struct exchange *exchange)
 {
-    static struct trace trace;
-    unwind(space, &exchange->snapshot, exchange->stack, &trace);
-    exchange->stack_sample = place_of(&trace, &exchange->snapshot, exchange->stack, &exchange->own_frame);
-    bool in_library = trace.count > 0 && trace.frames[trace.count - 1].code != CODE_PROGRAM;
-    bool partial = trace.truncated || exchange->snapshot.state.known == 1U << MACHINE_STACK_POINTER;
-    exchange->needs_more = partial && !trace.complete && in_library && !*exchange->stack_sample.call &&
-                           exchange->stack_sample.place != PLACE_PAUSE;
-    exchange->links_mpi = false;
-    for (size_t i = 0; i < trace.count; i++) {
-        const struct module *module = trace.frames[i].location.module;
-        exchange->links_mpi |= module && module->code == CODE_PROGRAM && module->symbols.implements_mpi;
+    if (exchange->question == QUESTION_CROWDING) {
+        crowding_answer(crowding, exchange);
+        return;
     }
-    exchange->count = exchange->question == QUESTION_DESCRIBE ? MIN(trace.count, EXCHANGE_FRAMES) : 0;
-    for (size_t i = 0; i < exchange->count; i++)
-        exchange->frames[i] = describe_location(&trace.frames[i].location);
+    struct space *space = spaces_get(spaces, exchange->pid, exchange->image);
+    if (exchange->question == QUESTION_ENTRIES || exchange->question == QUESTION_POLLS)
+        exchange->count = space_entry_points(space, exchange->question == QUESTION_POLLS, exchange->entries,
+                                             EXCHANGE_ENTRIES);
+    else if (exchange->question == QUESTION_PYTHON)
+        answers_about_python(space, memory, exchange);
+    else
+        answers_about_stack(space, memory, exchange);
 }
 
 int main(void)
@@ -44,15 +41,12 @@ int main(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     struct spaces *spaces = spaces_new();
     struct crowding *crowding = NULL;
-    for (char byte; recv(EXCHANGE_SOCKET, &byte, 1, 0) == 1; send(EXCHANGE_SOCKET, &byte, 1, MSG_NOSIGNAL)) {
-        if (exchange->question == QUESTION_CROWDING)
-            crowding_answer(&crowding, exchange);
-        else if (exchange->question == QUESTION_ENTRIES || exchange->question == QUESTION_POLLS)
-            exchange->count =
-                space_entry_points(spaces_get(spaces, exchange->pid, exchange->image),
-                                   exchange->question == QUESTION_POLLS, exchange->entries, EXCHANGE_ENTRIES);
-        else
-            answer_about_stack(spaces_get(spaces, exchange->pid, exchange->image), exchange);
+    char byte;
+    for (int memory; descriptors_receive(EXCHANGE_SOCKET, &byte, 1, &memory) == 1;) {
+        answer(spaces, &crowding, memory, exchange);
+        if (memory >= 0)
+            close(memory);
+        send(EXCHANGE_SOCKET, &byte, 1, MSG_NOSIGNAL);
     }
     _exit(EXIT_SUCCESS);
 }

@@ -61,16 +61,28 @@ static char *frame_label(const json_t *frame)
     return g_strdup_printf("%s (%s:%" G_GINT64_FORMAT ")", function, file, wire_integer(frame, "line"));
 }
 
+/* The index after the native main or, if the stack shows none, after Python's outermost frame. */
+static size_t end_of_program(const json_t *stack, size_t innermost)
+{
+    size_t count = MIN(json_array_size(stack), MOST_FRAMES);
+    size_t end = count;
+    for (size_t i = innermost; i < count; i++) {
+        const json_t *frame = json_array_get(stack, i);
+        if (json_object_get(frame, "python"))
+            end = i + 1;
+        else if (g_str_equal(html_text(frame, "function"), "main"))
+            return i + 1;
+    }
+    return end;
+}
+
 /* Ranks that spin in one MPI call are each somewhere else in its insides, so those frames are left out. And
  * so are the C library's above main. */
 static void add_rank(struct branch *root, const json_t *rank)
 {
     const json_t *stack = json_object_get(rank, "stack");
     size_t innermost = json_get_text(rank, "call") ? (size_t)MAX(wire_integer(rank, "own_frame"), 0) : 0;
-    size_t end = MIN(json_array_size(stack), MOST_FRAMES);
-    for (size_t i = innermost; i < end; i++)
-        if (g_str_equal(html_text(json_array_get(stack, i), "function"), "main"))
-            end = i + 1;
+    size_t end = end_of_program(stack, innermost);
     struct branch *branch = root;
     for (size_t i = end; i > innermost; i--) {
         g_autofree char *label = frame_label(json_array_get(stack, i - 1));

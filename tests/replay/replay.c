@@ -47,6 +47,14 @@ static struct process_sample read_process(const json_t *list, unsigned first_thr
     return to;
 }
 
+static struct python_place read_python(const json_t *list)
+{
+    struct python_place to = {0};
+    size_t next = 0;
+    CAPTURE_PYTHON(FIELD)
+    return to;
+}
+
 static struct digest read_digest(const json_t *list)
 {
     struct digest digest = {0};
@@ -133,7 +141,8 @@ static struct stack_sample sample_stack(void *context, G_GNUC_UNUSED int pid, in
                                      .known_registers = number(state, 4),
                                      .memory_hash = number(state, 5),
                                      .path_hash = number(state, 6),
-                                     .stopped = json_is_true(json_array_get(entry, 2))};
+                                     .stopped = json_is_true(json_array_get(entry, 2)),
+                                     .python = read_python(json_array_get(entry, 3))};
         for (size_t k = 0; k < CALLER_REGISTERS; k++)
             seen.registers[k] = number(state, 7 + k);
         g_strlcpy(seen.call, json_string_value(json_array_get(entry, 0)), sizeof seen.call);

@@ -120,3 +120,25 @@ hidden_starter() {
     touch go
     ends_with 0
 }
+
+# Two workers on each node. The diagnosis has each one's line, and the script around torchrun is no rank.
+uneven_batches() {
+    local program=${0%/*}/../scenarios/programs/training.py line
+    line=$(grep -n '# waits for gradients' "$program" | cut -d: -f1)
+    cat >train <<END
+echo \$\$ >"pid.\$SLURM_PROCID"
+GLOO_SOCKET_IFNAME=eth0 "$PYTORCH_PREFIX/bin/torchrun" --nnodes $NODES --node-rank "\$SLURM_PROCID" --nproc-per-node 2 \
+    --master-addr node1 "$program" uneven-batches | cat
+END
+    launcher+=(bash train)
+    start none
+    # Loading PyTorch six times may outlast one wait.
+    await test -s status || await test -s status
+    ends_with 75
+    reports '[.verdict, .suspects, (.ranks | map(.rank)), (.ranks | map(.host) | unique | length), .unswept_nodes]' \
+        "[\"deadlock\",[1],[$(seq -s, 0 $((2 * NODES - 1)))],$NODES,[]]"
+    reports '.ranks[1].where' "\"train (training.py:$line)\""
+    for node in $(seq "$NODES"); do
+        await ssh -n "node$node" '! pgrep -f "[t]raining.py"'
+    done
+}

@@ -1,5 +1,6 @@
 #include "watchdog/evidence/calls.h"
 
+#include <fnmatch.h>
 #include <glib.h>
 #include <string.h>
 
@@ -34,6 +35,34 @@ static const struct {
     {CALL_LOCAL, " Pack Unpack Pack_external Unpack_external Reduce_local Type_commit "},
     {CALL_INIT, " Init Init_thread Session_init "},
     {CALL_FINALIZE, " Finalize Session_finalize "},
+};
+
+/* A C++ function has the name given here, and a C function its own. */
+static const struct other_call {
+    enum call_kind kind;
+    const char *name;
+    const char *symbols;
+} other_calls[] = {
+    {CALL_BLOCKING, "c10d::Work::wait",
+     "_ZN4c10d@(4Work|12ProcessGroup4Work|16ProcessGroupGloo8@(Recv|Send)Work)4waitE*"},
+    {CALL_BLOCKING, "c10d::Reducer", "_ZN4c10d7Reducer17finalize_backwardE*"},
+    {CALL_BLOCKING, "c10d::monitoredBarrier", "_ZN4c10d16ProcessGroupGloo16monitoredBarrierE*"},
+    {CALL_BLOCKING, "gloo::waitRecv", "_ZN4gloo9transport*Buffer8waitRecvE*"},
+    {CALL_BLOCKING, "gloo::waitSend", "_ZN4gloo9transport*Buffer8waitSendE*"},
+    {CALL_POLL, "c10d::Work::isCompleted", "_ZN4c10d@(4Work|12ProcessGroup4Work)11isCompletedEv"},
+    {CALL_START, "c10d::ProcessGroupGloo",
+     "_ZN4c10d16ProcessGroupGloo@(7enqueue|4send|4recv|13recvAnysource)E*"},
+    {CALL_OTHER, "c10d::TCPStore::wait", "_ZN4c10d8TCPStore@(6doWait|14waitForWorkers)E*"},
+    {CALL_OTHER, "gloo::connectFullMesh", "_ZN4gloo10rendezvous7Context15connectFullMeshE*"},
+    {CALL_GPU, "c10d::WorkNCCL::wait", "_ZN4c10d16ProcessGroupNCCL8WorkNCCL@(4wait|19synchronizeInternal)E*"},
+    /* A copy, a free and a launch into a full queue all wait for the work before them. */
+    {CALL_GPU, NULL,
+     "@(cu|cuda|hip)@(@(Device|Thread|Ctx|Stream|Event)Synchronize|Memcpy*|?(Mem)Free?(Host)|HostFree|"
+     "?(Module|ExtModule|Ext)Launch?(Cooperative)Kernel?(Ex|ExC)|GraphLaunch)"},
+    {CALL_GPU, NULL,
+     "nccl@(AllReduce|AllGather|AlltoAll|AllToAll?(v)|Broadcast|Bcast|Reduce|ReduceScatter|Gather|Scatter|"
+     "Send|"
+     "Recv|GroupEnd|CommInit@(Rank?(Config|Scalable)|All)|Comm@(Split|Finalize|Destroy|Abort))"},
 };
 
 static bool cut_suffix(char *text, const char *suffix)
@@ -85,10 +114,45 @@ bool calls_name_of_symbol(const char *symbol, char *name, size_t size)
     return true;
 }
 
+/* TEXT is a symbol without its suffixes, or a row's name. */
+static const struct other_call *find_other_call(const char *text)
+{
+    static const char *const prefixes[] = {"_ZN4c10d", "_ZN4gloo", "c10d::", "gloo::", "cu", "hip", "nccl"};
+    bool may_match = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        may_match |= *text == *prefixes[i] && g_str_has_prefix(text, prefixes[i]);
+    for (size_t i = 0; may_match && i < G_N_ELEMENTS(other_calls); i++)
+        if (g_strcmp0(other_calls[i].name, text) == 0 ||
+            fnmatch(other_calls[i].symbols, text, FNM_EXTMATCH) == 0)
+            return &other_calls[i];
+    return NULL;
+}
+
+bool calls_name_outside_mpi(const char *symbol, char *name, size_t size)
+{
+    /* NCCL's functions have a second name for profilers, and the others suffixes such as _v2 and _ptsz. */
+    bool is_cxx = *symbol == '_';
+    char stem[64];
+    symbol += *symbol == 'p' && g_str_has_prefix(symbol, "pnccl");
+    if (!is_cxx)
+        g_strlcpy(stem, symbol, MIN(strcspn(symbol, "_.@") + 1, sizeof stem));
+    const struct other_call *call = find_other_call(is_cxx ? symbol : stem);
+    if (call)
+        g_strlcpy(name, call->name ? call->name : stem, size);
+    return call != NULL;
+}
+
+bool calls_is_outside_mpi(const char *name)
+{
+    return *name && !g_str_has_prefix(name, "MPI_");
+}
+
 enum call_kind calls_kind(const char *name)
 {
-    if (!g_str_has_prefix(name, "MPI_"))
-        return CALL_OTHER;
+    if (!g_str_has_prefix(name, "MPI_")) {
+        const struct other_call *call = find_other_call(name);
+        return call ? call->kind : CALL_OTHER;
+    }
     char word[72];
     g_snprintf(word, sizeof word, " %s ", name + strlen("MPI_"));
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)

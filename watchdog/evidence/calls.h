@@ -1,4 +1,4 @@
-/* MPI's calls, by what waiting in one of them means. */
+/* The calls of MPI, of PyTorch's c10d and of the GPU libraries, by what waiting in one of them means. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,11 +15,18 @@ enum call_kind {
     CALL_LOCAL, /* computes, and involves no other rank */
     CALL_INIT,
     CALL_FINALIZE,
+    CALL_GPU, /* waits for a GPU, which may be busy with one long kernel */
 };
 
 /* Turns any binding's symbol, such as PMPI_Recv, mpi_recv_ or ompi_recv_f, into "MPI_Recv". Returns false
  * for other symbols. */
 bool calls_name_of_symbol(const char *symbol, char *name, size_t size);
+
+/* The same for the other libraries: cuStreamSynchronize_ptsz gives "cuStreamSynchronize". */
+bool calls_name_outside_mpi(const char *symbol, char *name, size_t size);
+
+/* Whether it is a call of one of those. A call without a name is MPI's. */
+bool calls_is_outside_mpi(const char *name);
 
 enum call_kind calls_kind(const char *name);
 

@@ -99,7 +99,7 @@ static void assess_process(const struct round *round, const struct process_sampl
     const struct process_usage *used = usage_of_process(round->usage, process->pid);
     /* A filter copies the output, which is judged by its lines. But it may compress or sort it too. */
     bool does_own_io = process->role != ROLE_FILTER;
-    bool only_heavy_reads = used->starts_programs || (after_library_lines && process->uses_mpi);
+    bool only_heavy_reads = used->starts_programs || (after_library_lines && process->uses_collectives);
     for (unsigned i = 0; i < process->thread_count; i++) {
         const struct thread_sample *thread = sample_thread(round->sample, process, i);
         const struct thread_usage *thread_used = usage_of_thread(round->usage, thread->tid);
@@ -139,6 +139,7 @@ void counters_assess(const struct round *round, bool after_library_lines)
             assess_launcher(round, process);
         else
             assess_process(round, process, after_library_lines);
+        round->summary->restarted |= usage_of_process(round->usage, process->pid)->restarted_ranks;
         /* A launch may fail between two samples. */
         round->summary->program_ended |= !main_line_has_launch(round->main_line) &&
                                          usage_of_process(round->usage, process->pid)->collected_writer;
@@ -158,6 +159,9 @@ void counters_assess_tcp(const struct round *round)
             continue;
         bool is_main = main_line_has(round->main_line, process);
         int64_t rate = (int64_t)((double)process->tcp_bytes * SECOND_US / (double)span_us);
+        /* The keep-alives of NCCL's ranks would add up. */
+        if (process->has_gpu && rate <= TCP_TRICKLE_PER_SECOND)
+            continue;
         struct sign sign = main_line_sign(round->main_line, process, NULL, REASON_TCP, rate);
         sign_keep_larger(&busiest[is_main], &sign);
         rates[is_main] += rate;

@@ -6,6 +6,7 @@ libevidence_a_SOURCES = \
 	watchdog/evidence/main_line.c watchdog/evidence/main_line.h \
 	watchdog/evidence/output.c watchdog/evidence/output.h \
 	watchdog/evidence/pace.h \
+	watchdog/evidence/polling.c watchdog/evidence/polling.h \
 	watchdog/evidence/ranks.c watchdog/evidence/ranks.h \
 	watchdog/evidence/reason.h \
 	watchdog/evidence/round.h \
@@ -26,6 +27,7 @@ WATCHDOG_UNIT_TESTS += \
 	tests/unit/watchdog/evidence/fake_job.h \
 	tests/unit/watchdog/evidence/main_line.c \
 	tests/unit/watchdog/evidence/output.c \
+	tests/unit/watchdog/evidence/polling.c \
 	tests/unit/watchdog/evidence/ranks.c \
 	tests/unit/watchdog/evidence/stacks.c \
 	tests/unit/watchdog/evidence/stances.c \

@@ -61,7 +61,8 @@ static gboolean is_gone(G_GNUC_UNUSED void *pid, void *entry, G_GNUC_UNUSED void
     return !((struct entry *)entry)->process;
 }
 
-static void add_process(struct main_line *main_line, const struct process_sample *process, bool rank_uses_mpi)
+static void add_process(struct main_line *main_line, const struct process_sample *process,
+                        bool rank_uses_collectives)
 {
     struct entry *entry = entry_of(main_line, process->pid);
     if (!entry) {
@@ -72,16 +73,16 @@ static void add_process(struct main_line *main_line, const struct process_sample
     const struct entry *parent = entry_of(main_line, process->parent);
     bool inherits = parent && parent->process && same_rank(parent->process, process);
     entry->process = process;
-    entry->mpi_ancestor = !inherits                   ? NULL
-                          : parent->mpi_ancestor      ? parent->mpi_ancestor
-                          : parent->process->uses_mpi ? parent
-                                                      : NULL;
-    entry->is_rank =
-        process->role == ROLE_RANK && (rank_uses_mpi ? process->uses_mpi && !entry->mpi_ancestor : !inherits);
+    entry->mpi_ancestor = !inherits                           ? NULL
+                          : parent->mpi_ancestor              ? parent->mpi_ancestor
+                          : parent->process->uses_collectives ? parent
+                                                              : NULL;
+    entry->is_rank = process->role == ROLE_RANK &&
+                     (rank_uses_collectives ? process->uses_collectives && !entry->mpi_ancestor : !inherits);
     entry->in_background =
-        parent && parent->process && !process->launch && !process->uses_mpi &&
+        parent && parent->process && !process->launch && !process->uses_collectives &&
         (parent->in_background || (process->ignores_interrupts && !parent->process->ignores_interrupts));
-    entry->beside_mpi = rank_uses_mpi && !process->uses_mpi && !entry->mpi_ancestor;
+    entry->beside_mpi = rank_uses_collectives && !process->uses_collectives && !entry->mpi_ancestor;
 }
 
 void main_line_update(struct main_line *main_line, const struct sample *sample, const struct usage *usage,
@@ -94,7 +95,7 @@ void main_line_update(struct main_line *main_line, const struct sample *sample, 
         struct process_sample *process = sample_process(sample, i);
         main_line->has_launch |= (process->role == ROLE_RANK && process->launch) ||
                                  (process->role == ROLE_LAUNCHER && ranks_elsewhere);
-        if (process->role == ROLE_RANK && process->uses_mpi)
+        if (process->role == ROLE_RANK && process->uses_collectives)
             g_hash_table_add(mpi_ranks, process);
     }
     g_hash_table_foreach(main_line->entries, forget_process, NULL);
@@ -112,7 +113,7 @@ bool main_line_has_launch(const struct main_line *main_line)
 /* A command that starts no launcher is listed as one rank, of launch 0. */
 static bool is_script(const struct process_sample *process)
 {
-    return process->role != ROLE_RANK || (!process->launch && !process->uses_mpi);
+    return process->role != ROLE_RANK || (!process->launch && !process->uses_collectives);
 }
 
 bool main_line_is_rank(const struct main_line *main_line, const struct process_sample *process)
@@ -156,13 +157,14 @@ bool main_line_is_background(const struct main_line *main_line, const struct pro
 bool main_line_has_children(struct main_line *main_line, const struct process_sample *process)
 {
     return main_line_has(main_line, process) &&
-           (!process->uses_mpi || entry_of(main_line, process->pid)->mpi_ancestor ||
+           (!process->uses_collectives || entry_of(main_line, process->pid)->mpi_ancestor ||
             is_blocked_outside_mpi(main_line, process));
 }
 
 bool main_line_has_workers(struct main_line *main_line, const struct process_sample *process)
 {
-    return !(process->uses_mpi && is_running(main_line, process)) && main_line_has(main_line, process);
+    return !(process->uses_collectives && is_running(main_line, process)) &&
+           main_line_has(main_line, process);
 }
 
 struct sign main_line_sign(const struct main_line *main_line, const struct process_sample *process,

@@ -53,9 +53,10 @@ static void add_process(struct rank_view *rank, const struct sample *sample,
 {
     if (rank->stance == STANCE_GONE)
         *rank = (struct rank_view){.launch = rank->launch, .rank = rank->rank};
-    if (!rank->pid || (process->uses_mpi && !rank->uses_mpi)) {
+    if (!rank->pid || (process->uses_collectives && !rank->uses_collectives)) {
         rank->pid = rank->tid = process->pid;
-        rank->uses_mpi = process->uses_mpi;
+        rank->uses_collectives = process->uses_collectives;
+        rank->lacks_mpi = process->lacks_mpi;
         rank->state = process->thread_count ? sample_thread(sample, process, 0)->state : 'Z';
     }
     rank->cpu_us += process->cpu_us + process->children_cpu_us;

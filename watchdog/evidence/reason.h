@@ -54,6 +54,9 @@ enum reason {
 
     /* Captures store these as bits, so new ones go last. */
     REASON_UNSEEN_CALLS,
+    REASON_OTHER_CALL,
+    REASON_GPU_WAIT,
+    REASON_RENDEZVOUS,
     REASON_COUNT,
 };
 
@@ -64,7 +67,7 @@ typedef uint64_t reason_set;
 
 #define REASONS_MAIN_LINE                                                                                    \
     (REASONS(OUTPUT) | REASONS(READ) | REASONS(WRITE) | REASONS(TCP) | REASONS(COMPUTING) |                  \
-     REASONS(MEMORY) | REASONS(MPI_CALL))
+     REASONS(MEMORY) | REASONS(MPI_CALL) | REASONS(OTHER_CALL))
 #define REASONS_WORK (REASONS_MAIN_LINE | REASONS(HEAVY_SIDE_ACTIVITY) | REASONS(SIDE_WORK))
 /* Progress that is not shown, but likely enough that the job is not examined further. */
 #define REASONS_PRESUMED (REASONS(RECENT_WORK) | REASONS(RANKS_CHANGED) | REASONS(READER_BLOCKED))
@@ -73,6 +76,8 @@ typedef uint64_t reason_set;
 #define REASONS_NOW_AND_THEN                                                                                 \
     (REASONS(HEAVY_SIDE_ACTIVITY) | REASONS(SIDE_WORK) | REASONS(SIDE_ACTIVITY) | REASONS(REPEATED_LINES) |  \
      REASONS(NAP) | REASONS(HELD_WITH_SIDE_ACTIVITY))
+/* These count only while all ranks are held. */
+#define REASONS_MAY_RELEASE (REASONS(HELD_WITH_GPU) | REASONS(HELD_WITH_FABRIC) | REASONS(HELD_WITH_THREAD))
 /* What the supervisors on other nodes can make up for. */
 #define REASONS_ELSEWHERE (REASONS(UNSEEN_NODE) | REASONS(UNSEEN_REMOTE) | REASONS(UNSEEN_RANKS))
 #define REASONS_BLIND                                                                                        \

@@ -17,5 +17,5 @@ struct round {
 /* Whether a running thread of PROCESS might be spinning in MPI, so that only its stack can tell. */
 static inline bool round_needs_stacks(const struct process_sample *process)
 {
-    return process->role != ROLE_LAUNCHER && (process->role == ROLE_RANK || process->uses_mpi);
+    return process->role != ROLE_LAUNCHER && (process->role == ROLE_RANK || process->uses_collectives);
 }

@@ -19,11 +19,12 @@ enum wait {
     WAIT_OTHER,
     WAIT_TIMER,
     WAIT_STORAGE,
-    WAIT_PEER,  /* a socket or FIFO whose other end is not the job's */
+    WAIT_PEER,  /* a TCP connection or FIFO whose other end is not the job's */
     WAIT_INPUT, /* the standard input that we were given */
     WAIT_THREAD,
     WAIT_CHILD,       /* or any signal */
     WAIT_FILE_CHANGE, /* through inotify, as in tail -f */
+    WAIT_ANY_PEER,    /* any other socket that may lead outside, such as a listener */
 };
 
 /* For a wait that has a time limit, when its length cannot be read. */
@@ -48,8 +49,8 @@ struct process_sample {
     enum role role;
     int launch; /* with the rank's number, it tells ranks apart */
     int rank;
-    int local_size; /* how many ranks its launch has, if all were started here */
-    bool uses_mpi;
+    int local_size;        /* how many ranks its launch has, if all were started here */
+    bool uses_collectives; /* MPI, or in a rank also c10d, gloo or NCCL */
     bool has_gpu;
     int64_t cpu_us;
     int64_t children_cpu_us; /* these two are of children that it has collected */
@@ -66,6 +67,8 @@ struct process_sample {
     bool ignores_interrupts; /* as a shell has the commands that it starts with &; read only outside launches
                               */
     int64_t tcp_bytes;       /* moved since the last time that it was read */
+    bool is_agent;           /* a launcher that starts its ranks again and again, as torchrun does */
+    bool lacks_mpi;          /* a rank that is known to do without it */
 };
 
 struct output_sample {
@@ -107,11 +110,20 @@ enum place {
     PLACE_CLOCK,    /* reading the time, for its own code */
     PLACE_PAUSE,    /* sleeping or yielding, for its own code */
     PLACE_OPENMP,   /* waiting in the OpenMP run-time */
-    PLACE_SERVICE,  /* a thread that the MPI library started for itself */
-    PLACE_MPI,
+    PLACE_SERVICE,  /* a thread that MPI or another library in calls.h has started for itself */
+    PLACE_MPI,      /* or in another call that calls.h knows */
 };
 
 #define CALLER_REGISTERS 12
+
+#define PYTHON_PLACE_LINES 3
+
+struct python_place {
+    bool is_python;
+    /* Hashes, with 0 for none. They are read only for a thread that has been seen to poll. */
+    uint32_t instruction;
+    uint32_t lines[PYTHON_PLACE_LINES]; /* the innermost first */
+};
 
 struct stack_sample {
     enum place place;
@@ -126,6 +138,7 @@ struct stack_sample {
 
     uint64_t path_hash; /* of the return addresses in the program's own code */
     bool stopped;       /* taking it has woken the thread */
+    struct python_place python;
 };
 
 enum breakpoint_state {

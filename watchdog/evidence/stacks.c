@@ -4,20 +4,13 @@
 
 #include "watchdog/evidence/calls.h"
 #include "watchdog/evidence/counters.h"
+#include "watchdog/evidence/polling.h"
 #include "watchdog/evidence/thresholds.h"
-
-/* A bit for each of a thread's recent samples. */
-struct history {
-    uint64_t in_own_code;
-    uint64_t in_clock;
-    uint64_t in_poll;
-    int count;
-};
 
 struct track {
     struct thread_view view;
     struct stack_sample last; /* wherever it was */
-    struct history history;
+    struct polling polling;
     int failures;
     int wakings;
     bool polls_were_sought;
@@ -43,8 +36,9 @@ struct worker {
 struct stacks {
     GHashTable *tracks;
     struct worker worker;
-    bool all_were_seen; /* since the main line last moved */
-    bool sampled_twice; /* some thread, in this round */
+    bool all_were_seen;   /* since the main line last moved */
+    bool sampled_twice;   /* some thread, in this round */
+    bool python_may_poll; /* a thread has begun to, and no search in another has failed since */
 };
 
 /* What one sample shows. */
@@ -78,8 +72,8 @@ void stacks_free(struct stacks *stacks)
 static gboolean forget_track(G_GNUC_UNUSED void *tid, void *pointer, G_GNUC_UNUSED void *context)
 {
     struct track *track = pointer;
-    *track = (struct track){.history = track->history};
-    return track->history.in_poll == 0;
+    *track = (struct track){.polling = track->polling};
+    return !polling_polls(&track->polling);
 }
 
 void stacks_forget(struct stacks *stacks)
@@ -145,29 +139,18 @@ static bool has_moved_on(const struct track *track, const struct stack_sample *a
     return !same_registers(before, after) || (memory_counts && before->memory_hash != after->memory_hash);
 }
 
-static bool works_between_polls(const struct history *history)
-{
-    double count = MAX(history->count, FEWEST_SAMPLES);
-    return __builtin_popcountll(history->in_own_code) > POLLER_OWN_CODE_SHARE * count ||
-           __builtin_popcountll(history->in_own_code | history->in_clock) > POLLER_OUTSIDE_MPI_SHARE * count;
-}
-
 static void remember(struct track *track, const struct stack_sample *stack)
 {
-    struct history *history = &track->history;
-    history->in_own_code = history->in_own_code << 1 | (stack->place == PLACE_OWN_CODE);
-    history->in_clock = history->in_clock << 1 | (stack->place == PLACE_CLOCK);
-    history->in_poll = is_waiting_call(stack) ? 0 : history->in_poll << 1 | is_poll(stack);
-    history->count = MIN(history->count + 1, 64);
-    track->view.polls = history->in_poll != 0;
+    polling_add(&track->polling, stack);
+    track->view.polls = polling_polls(&track->polling);
     if (!track->view.polls || stack->place == PLACE_MPI || track->view.stack.place != PLACE_MPI)
         track->view.stack = *stack;
     track->last = *stack;
     track->failures = 0;
 }
 
-static enum finding take_sample(struct track *track, const struct probes *probes, int pid, int tid,
-                                bool has_gpu)
+static enum finding take_one_sample(struct track *track, const struct probes *probes, int pid, int tid,
+                                    bool has_gpu)
 {
     struct stack_sample stack = probes->sample_stack(probes->context, pid, tid);
     track->was_stopped |= stack.stopped;
@@ -184,9 +167,27 @@ static enum finding take_sample(struct track *track, const struct probes *probes
     /* Waiting for a GPU often spins, so only another place in the program is work. */
     if (has_gpu && !track->view.polls)
         return path_changed && stack.place != PLACE_MPI ? FINDING_MOVED_ON : FINDING_NOTHING;
-    bool outside = stack.place == PLACE_OWN_CODE || stack.place == PLACE_CLOCK;
-    return outside && (!track->view.polls || works_between_polls(&track->history)) ? FINDING_OUTSIDE_MPI
-                                                                                   : FINDING_NOTHING;
+    return polling_shows_work(&track->polling) ? FINDING_OUTSIDE_MPI : FINDING_NOTHING;
+}
+
+/* One sample a round would take minutes for each rank to find a poll of Python's. So when one thread polls,
+ * those that seem to compute are searched, until one really does. */
+static enum finding take_sample(struct stacks *stacks, struct track *track, const struct probes *probes,
+                                int pid, int tid, bool has_gpu)
+{
+    bool polled = polling_polls(&track->polling);
+    enum finding finding = take_one_sample(track, probes, pid, tid, has_gpu);
+    if (!track->last.python.is_python || polling_knows_python(&track->polling))
+        return finding;
+    stacks->python_may_poll |= !polled && polling_polls(&track->polling);
+    if (!stacks->python_may_poll || finding != FINDING_OUTSIDE_MPI)
+        return finding;
+    for (int count = 0; count < SAMPLES_TO_FIND_A_POLL && !polling_knows_python(&track->polling) &&
+                        (finding == FINDING_OUTSIDE_MPI || finding == FINDING_NOTHING);
+         count++)
+        finding = take_one_sample(track, probes, pid, tid, has_gpu);
+    stacks->python_may_poll = polling_knows_python(&track->polling);
+    return stacks->python_may_poll || finding == FINDING_MOVED_ON ? finding : FINDING_OUTSIDE_MPI;
 }
 
 static void note_waking(struct track *track, bool ran, int64_t now_us)
@@ -211,12 +212,19 @@ static bool uses_gpu(const struct round *round, const struct process_sample *pro
     return process->has_gpu && main_line_has(round->main_line, process);
 }
 
+/* What it means that the thread has left this place, or has just come to it. */
+static enum reason kind_of_move(const struct stack_sample *stack)
+{
+    return stack->place != PLACE_MPI           ? REASON_COMPUTING
+           : calls_is_outside_mpi(stack->call) ? REASON_OTHER_CALL
+                                               : REASON_MPI_CALL;
+}
+
 /* Any thread's: messages between side threads may be all the work that a job does. */
 static void note_return(const struct round *round, const struct process_sample *process,
-                        const struct thread_sample *thread, bool from_mpi)
+                        const struct thread_sample *thread, enum reason kind)
 {
-    summary_note_work(round->summary, main_line_sign(round->main_line, process, thread,
-                                                     from_mpi ? REASON_MPI_CALL : REASON_COMPUTING, 0));
+    summary_note_work(round->summary, main_line_sign(round->main_line, process, thread, kind, 0));
 }
 
 static void examine_thread(struct stacks *stacks, const struct round *round,
@@ -234,13 +242,14 @@ static void examine_thread(struct stacks *stacks, const struct round *round,
     int least = used->running && !stacks->sampled_twice ? 2 : 1;
     stacks->sampled_twice |= used->running;
     for (int count = 0; count < least; count++) {
-        bool was_in_mpi = track->last.place == PLACE_MPI;
-        enum finding finding = take_sample(track, round->probes, process->pid, thread->tid, has_gpu);
+        enum reason kind_before = kind_of_move(&track->last);
+        enum finding finding = take_sample(stacks, track, round->probes, process->pid, thread->tid, has_gpu);
         used->is_service = track->last.place == PLACE_SERVICE;
         /* A thread that computes in bursts is mostly found asleep between two of them. */
         bool between_bursts = !used->running && track->last.place == PLACE_PAUSE && !has_gpu;
         if (finding == FINDING_MOVED_ON)
-            note_return(round, process, thread, was_in_mpi || track->last.place == PLACE_MPI);
+            note_return(round, process, thread,
+                        kind_before != REASON_COMPUTING ? kind_before : kind_of_move(&track->last));
         else if (used->running ? finding == FINDING_OUTSIDE_MPI
                                : (finding != FINDING_NOTHING || between_bursts) && !track->view.polls)
             counters_note_computing(round, process, thread);
@@ -281,7 +290,7 @@ static void keep_breakpoint(struct stacks *stacks, const struct round *round,
         track->breakpoint = BREAKPOINT_UNAVAILABLE;
         return;
     }
-    bool seeks_polls = is_main && !waits && !running && process->uses_mpi && view->keeps_waking &&
+    bool seeks_polls = is_main && !waits && !running && process->uses_collectives && view->keeps_waking &&
                        !view->polls && !track->polls_were_sought;
     track->breakpoint_address = waits         ? view->stack.return_address
                                 : seeks_polls ? BREAKPOINT_ON_POLLS
@@ -297,16 +306,21 @@ static void keep_breakpoint(struct stacks *stacks, const struct round *round,
         track->breakpoint_address = BREAKPOINT_ON_POLLS;
         return;
     }
-    bool wakes_unwatched =
-        state == BREAKPOINT_UNAVAILABLE && !waits && process->uses_mpi && is_main && !view->oversleeps;
+    bool wakes_unwatched = state == BREAKPOINT_UNAVAILABLE && !waits && process->uses_collectives &&
+                           is_main && !view->oversleeps;
     if (wakes_unwatched && !running)
         round->summary->reasons |= REASONS(UNSEEN_CALLS);
     view->may_message = !running && (state == BREAKPOINT_TAKING_TURNS || (seeks_polls && !view->oversleeps));
     track->breakpoint = state == BREAKPOINT_TAKING_TURNS ? BREAKPOINT_ARMED : state;
-    if (state == BREAKPOINT_UNAVAILABLE && running && view->stack.place == PLACE_MPI)
+    /* A thread that sleeps in gloo wakes when its call returns, and may be back in it before any sample. */
+    bool may_have_returned = running || (calls_is_outside_mpi(view->stack.call) && !view->oversleeps);
+    if (state == BREAKPOINT_UNAVAILABLE && may_have_returned && view->stack.place == PLACE_MPI)
         round->summary->reasons |= REASONS(UNSEEN_BREAKPOINT);
     if (state == BREAKPOINT_HIT)
-        note_return(round, process, thread, view->stack.place != PLACE_OPENMP);
+        note_return(round, process, thread,
+                    waits                ? kind_of_move(&view->stack)
+                    : process->lacks_mpi ? REASON_OTHER_CALL
+                                         : REASON_MPI_CALL);
 }
 
 /* The likeliest to settle the round come first. */
@@ -374,12 +388,12 @@ bool stacks_quick_check(struct stacks *stacks, int64_t now_us, const struct prob
     struct track *track = track_of(stacks, before.tid);
     enum finding finding = FINDING_NOTHING;
     for (int count = 0; count < SAMPLES_IN_A_QUICK_CHECK && !shows_work(finding); count++)
-        finding = take_sample(track, probes, worker->pid, before.tid, worker->has_gpu);
-    bool returned = finding == FINDING_MOVED_ON && track->last.place == PLACE_MPI;
+        finding = take_sample(stacks, track, probes, worker->pid, before.tid, worker->has_gpu);
+    enum reason kind = finding == FINDING_MOVED_ON ? kind_of_move(&track->last) : REASON_COMPUTING;
     stacks_forget(stacks);
     if (!shows_work(finding))
         return false;
-    worker->sign.kind = returned ? REASON_MPI_CALL : REASON_COMPUTING;
+    worker->sign.kind = kind;
     worker->sign.amount = 0;
     summary_note_work(summary, worker->sign);
     return true;

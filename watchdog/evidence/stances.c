@@ -8,6 +8,7 @@ static enum stance stance_in_mpi(const struct thread_view *view)
 {
     switch (calls_kind(view->stack.call)) {
     case CALL_BLOCKING:
+    case CALL_GPU:
         return STANCE_HELD;
     case CALL_POLL:
         return STANCE_POLLING;
@@ -58,16 +59,27 @@ bool stances_waits_for_worker(const struct round *round, const struct stacks *st
     return first->wait == WAIT_THREAD || first->state == 'Z';
 }
 
+/* Processes that a launcher has not started may be ranks of the program's own making, and those that are in
+ * sight need not be all. A wait for a GPU has so long a window that it may count without a launch. */
+static bool speaks_for_rank(const struct process_sample *process, const struct rank_view *rank,
+                            const char *call)
+{
+    return !calls_is_outside_mpi(call) ||
+           (process->pid == rank->pid && (process->launch || calls_kind(call) == CALL_GPU));
+}
+
 static void assess_process(const struct round *round, const struct stacks *stacks,
                            const struct process_sample *process, struct rank_view *rank)
 {
-    if (process->pid != rank->pid && rank->uses_mpi && !main_line_has(round->main_line, process))
+    if (process->pid != rank->pid && rank->uses_collectives && !main_line_has(round->main_line, process))
         return;
     bool workers_count = stances_waits_for_worker(round, stacks, process);
     for (unsigned i = 0; i < process->thread_count; i++) {
         const struct thread_sample *thread = sample_thread(round->sample, process, i);
         const struct thread_view *view = stacks_view(stacks, thread->tid);
         enum stance stance = stance_of_thread(thread, usage_of_thread(round->usage, thread->tid), view);
+        if (summary_in_mpi(stance) && !speaks_for_rank(process, rank, view->stack.call))
+            continue;
         /* A heartbeat that wakes beside a blocked main thread says nothing about the rank. */
         bool counts = i == 0 || stance == STANCE_STOPPED || (workers_count && stance != STANCE_DOZING);
         if (!counts || precedence(stance) <= precedence(rank->stance))
@@ -91,15 +103,18 @@ void stances_assess(const struct round *round, const struct stacks *stacks)
     for (unsigned i = 0; i < round->sample->processes->len; i++) {
         const struct process_sample *process = sample_process(round->sample, i);
         struct rank_view *rank = ranks_find(summary, process);
-        summary->only_script &= !process->uses_mpi && process->role != ROLE_LAUNCHER;
+        summary->only_script &= !process->uses_collectives && process->role != ROLE_LAUNCHER;
         /* While the job works, its children are not worth a sample of its stack. */
-        if (rank && (process->pid == rank->pid || !rank->uses_mpi || !(summary->reasons & REASONS_MOVING)))
+        if (rank &&
+            (process->pid == rank->pid || !rank->uses_collectives || !(summary->reasons & REASONS_MOVING)))
             assess_process(round, stacks, process, rank);
     }
     for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
         summary->stances[stance] = 0;
-    for (unsigned i = 0; i < summary->ranks->len; i++)
+    for (unsigned i = 0; i < summary->ranks->len; i++) {
         summary->stances[summary_rank(summary, i)->stance] += !summary_rank(summary, i)->launch_ended;
+        summary->waits_outside_mpi |= calls_is_outside_mpi(summary_rank(summary, i)->call);
+    }
     summary->finalized = summary->stances[STANCE_FINALIZE] > 0 &&
                          summary->stances[STANCE_FINALIZE] == summary_live_ranks(summary);
 }

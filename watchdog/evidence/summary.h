@@ -28,7 +28,8 @@ struct rank_view {
     reason_set excuses;
     char call[sizeof((struct stack_sample *)0)->call];
     uint64_t path; /* equal for ranks with the same whole stack; 0 until a diagnosis has read it */
-    bool uses_mpi;
+    bool uses_collectives;
+    bool lacks_mpi;
     bool suspect;
     bool launch_ended; /* it is shown only for want of a later launch on this node */
     double cpu;        /* shares of one core */
@@ -52,6 +53,8 @@ struct summary {
     int64_t stances[STANCE_COUNT];
     bool node_unreachable;
     bool new_ranks;
+    bool restarted;         /* an agent has replaced its ranks */
+    bool waits_outside_mpi; /* some rank does, in a call of another library */
     bool launch_ended;
     bool program_ended;      /* one of the script's that had written something, while no launch is live */
     int64_t written_by_live; /* threads, since the last sample */

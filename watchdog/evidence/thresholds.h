@@ -52,6 +52,10 @@
 #define FEWEST_SAMPLES 16
 #define SAMPLES_OF_A_POLLER 4
 #define SAMPLES_IN_A_QUICK_CHECK 3
+/* Python's instruction that polls counts as the poll until so many samples in a row have missed the call. */
+#define MOST_SAMPLES_BESIDE_A_POLL 256
+/* Python may spend only a twentieth of a polling loop in the call, which has to be met twice. */
+#define SAMPLES_TO_FIND_A_POLL 128
 
 /* A rank that naps is watched for polls through at least so many wakings, and then for messages again. */
 #define WAKINGS_FOR_POLLS 2

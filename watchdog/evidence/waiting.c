@@ -22,7 +22,28 @@ static bool is_at(const struct sleeper *sleeper, enum place place)
 /* MPI's own threads listen on sockets and timers all the time. */
 static bool is_service(const struct sleeper *sleeper)
 {
-    return sleeper->view ? is_at(sleeper, PLACE_SERVICE) : sleeper->process->uses_mpi && !sleeper->is_first;
+    return sleeper->view ? is_at(sleeper, PLACE_SERVICE)
+                         : sleeper->process->uses_collectives && !sleeper->is_first;
+}
+
+static bool is_in_other_call(const struct sleeper *sleeper)
+{
+    return is_at(sleeper, PLACE_MPI) && calls_is_outside_mpi(sleeper->view->stack.call);
+}
+
+static bool waits_for_gpu(const struct sleeper *sleeper)
+{
+    return is_in_other_call(sleeper) && calls_kind(sleeper->view->stack.call) == CALL_GPU;
+}
+
+/* A group of c10d's may have members that no launcher of ours has started. Where the job has other nodes, a
+ * peer there cannot be told from one outside. */
+static bool group_leads_outside(const struct round *round, const struct sleeper *first,
+                                const struct sleeper *sleeper)
+{
+    bool all_here = first->process->local_size > 0 || !(round->sample->is_part || round->sample->spans_nodes);
+    return is_in_other_call(first) && (sleeper->is_first || is_service(sleeper)) &&
+           sleeper->thread->wait == WAIT_PEER && all_here;
 }
 
 static reason_set excuse_of(const struct sleeper *sleeper, const struct rank_view *rank)
@@ -36,7 +57,9 @@ static reason_set excuse_of(const struct sleeper *sleeper, const struct rank_vie
         return REASONS(PEER);
     if (is_service(sleeper) || (rank && summary_in_mpi(rank->stance)))
         return 0;
-    return wait == WAIT_PEER ? REASONS(PEER) : wait == WAIT_INPUT ? REASONS(INPUT) : 0;
+    return wait == WAIT_PEER || wait == WAIT_ANY_PEER ? REASONS(PEER)
+           : wait == WAIT_INPUT                       ? REASONS(INPUT)
+                                                      : 0;
 }
 
 static bool naps(const struct sleeper *sleeper, int64_t nap_us)
@@ -57,7 +80,7 @@ static bool may_release_rank(const struct sleeper *sleeper)
     if (is_at(sleeper, PLACE_MPI))
         return !sleeper->is_first && calls_kind(sleeper->view->stack.call) != CALL_BLOCKING;
     return sleeper->thread->timer_us && sleeper->view && !is_service(sleeper) && sleeper->view->oversleeps &&
-           sleeper->process->uses_mpi;
+           sleeper->process->uses_collectives;
 }
 
 /* A wait for a GPU may spin or block. But a helper that sleeps, or waits for a child, merely has it open. */
@@ -104,7 +127,8 @@ static void assess_process(const struct round *round, const struct stacks *stack
         first = i == 0 ? sleeper : first;
         if (is_main && i > 0 && hands_work_over(&first, &sleeper))
             *handed_over_us = summary->now_us;
-        reason_set excuse = excuse_of(&sleeper, rank);
+        reason_set excuse =
+            group_leads_outside(round, &first, &sleeper) ? REASONS(PEER) : excuse_of(&sleeper, rank);
         *(is_beside_launch && process->role != ROLE_FILTER ? &summary->script_excuses : &summary->reasons) |=
             excuse;
         if (rank)
@@ -119,17 +143,32 @@ static void assess_process(const struct round *round, const struct stacks *stack
             summary->reasons |= REASONS(HELD_WITH_THREAD);
         if (sleeper.view && sleeper.view->may_message)
             summary->reasons |= REASONS(UNWATCHED_CALLS);
-        if (is_main && sleeper.is_first && process->has_gpu)
-            summary->reasons |=
-                REASONS(HELD_WITH_GPU) | (may_wait_for_gpu(round, &sleeper, rank) ? REASONS(GPU) : 0);
+        if (waits_for_gpu(&sleeper))
+            summary->reasons |= REASONS(GPU_WAIT);
     }
+    if (is_main && process->has_gpu && first.thread)
+        summary->reasons |=
+            REASONS(HELD_WITH_GPU) | (may_wait_for_gpu(round, &first, rank) ? REASONS(GPU) : 0);
+}
+
+/* It waits for the other nodes' agents before it starts its ranks, and again before each restart. */
+static bool is_in_rendezvous(const struct sample *sample, const struct process_sample *agent)
+{
+    for (unsigned i = 0; agent->is_agent && i < sample->processes->len; i++)
+        if (sample_process(sample, i)->role == ROLE_RANK &&
+            sample_process(sample, i)->launch == agent->launch)
+            return false;
+    return agent->is_agent;
 }
 
 void waiting_assess(const struct round *round, const struct stacks *stacks, int64_t *handed_over_us)
 {
-    for (unsigned i = 0; i < round->sample->processes->len; i++)
-        assess_process(round, stacks, sample_process(round->sample, i), handed_over_us);
     struct summary *summary = round->summary;
+    for (unsigned i = 0; i < round->sample->processes->len; i++) {
+        assess_process(round, stacks, sample_process(round->sample, i), handed_over_us);
+        if (is_in_rendezvous(round->sample, sample_process(round->sample, i)))
+            summary->reasons |= REASONS(RENDEZVOUS);
+    }
     /* A write is told from output only a round or two later. */
     int64_t lag_us = 2 * MAX(OUTPUT_LAG_US, summary->now_us - summary->since_us);
     if ((summary->reasons & REASONS(SIDE_ACTIVITY)) && *handed_over_us &&

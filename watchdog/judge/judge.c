@@ -78,6 +78,8 @@ static enum situation update_situation(struct judge *judge, const struct summary
         judge->cleared_us = MAX(judge->cleared_us, MIN(ended_us, whole->since_us));
         ended_us = judge->launch_ended_us = judge->program_ended_us = 0;
     }
+    if (whole->restarted)
+        judge->cleared_us = MAX(judge->cleared_us, whole->now_us);
     /* A script may go on to another run, which can hang before its own last line. */
     if (((reasons & REASONS(OUTPUT)) && output->novel_us > output->done_us + LAST_GASP_US) ||
         (whole->new_ranks && judge->output.done_us))
@@ -246,6 +248,7 @@ struct ruling judge_update(struct judge *judge, const struct summary *whole)
                                                       : REASON_NONE,
                             .last = judge->last,
                             .counts_progress_lines = judge->policy.has_progress_pattern,
+                            .waits_outside_mpi = whole->waits_outside_mpi,
                             .has_ranks = !whole->only_script,
                             .suspect = is_due && deadline.verdict != VERDICT_TIME_LIMIT &&
                                        deadline.due_us - now_us <= deadline.window_us / 2};

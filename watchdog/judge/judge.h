@@ -37,6 +37,7 @@ struct ruling {
     struct sign_of_life last;
     bool counts_progress_lines; /* and no others, against --silence */
     bool has_ranks;             /* or only a script is left */
+    bool waits_outside_mpi;
     bool suspect;
     unsigned notices;
 };

@@ -1,7 +1,5 @@
 #include "watchdog/judge/reasons.h"
 
-#define ONLY_WHEN_HELD (REASONS(HELD_WITH_GPU) | REASONS(HELD_WITH_FABRIC) | REASONS(HELD_WITH_THREAD))
-
 bool reasons_all_held(const struct summary *whole)
 {
     const int64_t *stances = whole->stances;
@@ -38,9 +36,12 @@ reason_set reasons_derive(const struct summary *whole)
                    stances[STANCE_FINALIZE];
     if (free < 2)
         reasons &= ~(REASONS(UNWATCHED_CALLS) | REASONS(UNSEEN_CALLS));
+    /* One wait of the others for their GPUs bounds whatever a sleeping rank's GPU may be doing. */
+    if ((reasons & REASONS(GPU_WAIT)) && stances[STANCE_WORKING] + stances[STANCE_UNKNOWN] == 0)
+        reasons &= ~REASONS(GPU);
     if (reasons_all_held(whole))
         return (reasons & ~REASONS(REPEATED_LINES)) | REASONS(HELD);
-    reasons = (reasons & ~ONLY_WHEN_HELD) | whole->script_excuses;
+    reasons = (reasons & ~REASONS_MAY_RELEASE) | whole->script_excuses;
     if (live > 0 && stances[STANCE_INIT] == live && stances[STANCE_GONE] == 0)
         reasons |= REASONS(INIT);
     if (whole->finalized)

@@ -12,7 +12,8 @@
 #define SURELY_BLIND (REASONS_BLIND & ~NO_BREAKPOINT)
 #define SLOW_MPI (REASONS(RETRANSMITTING) | REASONS(INIT) | REASONS(FINALIZE))
 #define SIGNS_OF_LIFE (REASONS(SIDE_ACTIVITY) | REASONS(REPEATED_LINES) | REASONS(UNWATCHED_CALLS))
-#define MAY_BE_RELEASED (REASONS(HELD_WITH_GPU) | REASONS(HELD_WITH_FABRIC) | REASONS(HELD_WITH_THREAD))
+#define LONG_WAITS (REASONS(STORAGE) | REASONS(PEER) | REASONS(GPU_WAIT))
+#define IDLE_OR_RELEASABLE (REASONS(IDLE) | REASONS_MAY_RELEASE)
 
 /* clang-format off */
 const struct rule rules[] = {
@@ -22,13 +23,14 @@ const struct rule rules[] = {
     ROW(REASONS(GPU),                     NEVER,    NEVER,          NONE,        NEVER),
     ROW(SURELY_BLIND,                     NEVER,    NEVER,          NEVER,       NEVER),
     ROW(NO_BREAKPOINT,                    NEVER,    NEVER,          NONE,        NONE),
-    ROW(REASONS(STORAGE) | REASONS(PEER), SLOW,     SLOW,           NONE,        SLOW),
+    ROW(LONG_WAITS,                       SLOW,     SLOW,           NONE,        SLOW),
     ROW(REASONS(INPUT),                   SLOW,     SLOW,           NONE,        NONE),
     ROW(SLOW_MPI,                         SLOW,     NONE,           NONE,        NONE),
     ROW(SIGNS_OF_LIFE,                    SLOW,     SLOW,           STALL,       STALL),
+    ROW(REASONS(RENDEZVOUS),              SLOW,     SLOW,           STALL,       NONE),
     ROW(REASONS(NAP),                     NAP,      AFTER_ERROR,    AFTER_ERROR, AFTER_ERROR),
     ROW(REASONS(HELD_WITH_SIDE_ACTIVITY), STALL,    STALL,          STALL,       STALL),
-    ROW(MAY_BE_RELEASED | REASONS(IDLE),  STALL,    AFTER_ERROR,    AFTER_ERROR, AFTER_ERROR),
+    ROW(IDLE_OR_RELEASABLE,               STALL,    AFTER_ERROR,    AFTER_ERROR, AFTER_ERROR),
     ROW(REASONS(HELD),                    DEADLOCK, AFTER_ERROR,    AFTER_ERROR, AFTER_ERROR),
 };
 /* clang-format on */
@@ -54,6 +56,7 @@ const char *rules_reason_name(enum reason reason)
         [REASON_COMPUTING] = "computing",
         [REASON_MEMORY] = "memory",
         [REASON_MPI_CALL] = "mpi-call",
+        [REASON_OTHER_CALL] = "other-call",
         [REASON_HEAVY_SIDE_ACTIVITY] = "heavy-side-activity",
         [REASON_SIDE_WORK] = "side-work",
         [REASON_RECENT_WORK] = "recent-work",
@@ -72,6 +75,8 @@ const char *rules_reason_name(enum reason reason)
         [REASON_UNSEEN_CALLS] = "unseen-calls",
         [REASON_STORAGE] = "storage",
         [REASON_PEER] = "peer",
+        [REASON_GPU_WAIT] = "gpu-wait",
+        [REASON_RENDEZVOUS] = "rendezvous",
         [REASON_INPUT] = "input",
         [REASON_RETRANSMITTING] = "retransmitting",
         [REASON_INIT] = "init",

@@ -33,29 +33,50 @@ static bool mark_absent(struct rank_view *ranks, unsigned count)
     return blamed & present;
 }
 
-static bool same_place(const struct rank_view *left, const struct rank_view *right, bool by_path)
+static uint64_t place_by_path(const struct rank_view *rank, G_GNUC_UNUSED GHashTable *mixed_paths)
 {
-    return strcmp(left->call, right->call) == 0 && (!by_path || left->path == right->path);
+    return rank->path;
 }
 
-/* Returns whether any was marked. */
-static bool mark_minority(struct rank_view *ranks, unsigned count, bool by_path)
+static uint64_t place_by_call(const struct rank_view *rank, GHashTable *mixed_paths)
 {
+    return g_hash_table_contains(mixed_paths, &rank->path) ? rank->path : g_str_hash(rank->call);
+}
+
+/* The paths at which ranks are in different calls, as in one collective of mpi4py's. */
+static GHashTable *find_mixed_paths(struct rank_view *ranks, unsigned count)
+{
+    g_autoptr(GHashTable) calls = g_hash_table_new(g_int64_hash, g_int64_equal);
+    GHashTable *mixed = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (struct rank_view *rank = ranks; rank < ranks + count; rank++) {
+        const char *call = g_hash_table_lookup(calls, &rank->path);
+        if (call && rank->path && strcmp(call, rank->call) != 0)
+            g_hash_table_add(mixed, &rank->path);
+        g_hash_table_insert(calls, &rank->path, rank->call);
+    }
+    return mixed;
+}
+
+/* Returns whether any was marked. A place of 0 is unknown. */
+static bool mark_minority(struct rank_view *ranks, unsigned count,
+                          uint64_t (*place_of)(const struct rank_view *, GHashTable *))
+{
+    g_autoptr(GHashTable) mixed = find_mixed_paths(ranks, count);
     /* Boyer and Moore's vote: if a place has the majority, it is the one left standing. */
-    const struct rank_view *common = ranks;
+    uint64_t common = 0;
     for (unsigned i = 0, lead = 0; i < count; i++) {
-        if (!summary_in_mpi(ranks[i].stance) || (by_path && !ranks[i].path))
+        uint64_t place = place_of(&ranks[i], mixed);
+        if (!summary_in_mpi(ranks[i].stance) || !place)
             return false;
-        if (lead == 0)
-            common = &ranks[i];
-        lead = same_place(&ranks[i], common, by_path) ? lead + 1 : lead - 1;
+        common = lead == 0 ? place : common;
+        lead = place == common ? lead + 1 : lead - 1;
     }
     unsigned others = 0;
     for (unsigned i = 0; i < count; i++)
-        others += !same_place(&ranks[i], common, by_path);
+        others += place_of(&ranks[i], mixed) != common;
     bool is_clear = others > 0 && others * 3 <= count;
     for (unsigned i = 0; is_clear && i < count; i++)
-        ranks[i].suspect = !same_place(&ranks[i], common, by_path);
+        ranks[i].suspect = place_of(&ranks[i], mixed) != common;
     return is_clear;
 }
 
@@ -66,7 +87,7 @@ void suspects_mark(GArray *ranks)
         for (count = 1; first + count < ranks->len && launch[count].launch == launch->launch;)
             count++;
         /* The call comes first: a master reaches the same barrier as its workers by a way of its own. */
-        if (!mark_absent(launch, count) && !mark_minority(launch, count, false))
-            mark_minority(launch, count, true);
+        if (!mark_absent(launch, count) && !mark_minority(launch, count, place_by_call))
+            mark_minority(launch, count, place_by_path);
     }
 }

@@ -12,6 +12,7 @@
 #include "src/base/error.h"
 #include "src/base/paths.h"
 #include "src/record/verdict.h"
+#include "watchdog/probe/trace/descriptors.h"
 
 static bool send_message(int socket, enum keeper_subject subject, int value)
 {
@@ -148,17 +149,8 @@ bool keeper_tell(const struct keeper *keeper, enum keeper_subject subject, int v
 
 void keeper_hand_link(const struct keeper *keeper, int fd)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
     struct keeper_message message = {KEEPER_LINK, 0};
-    struct msghdr parcel = {.msg_iov = &(struct iovec){&message, sizeof message},
-                            .msg_iovlen = 1,
-                            .msg_control = control,
-                            .msg_controllen = sizeof control};
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&parcel);
-    *rights =
-        (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-    sendmsg(keeper->socket, &parcel, MSG_NOSIGNAL | MSG_DONTWAIT);
+    descriptors_send(keeper->socket, &message, sizeof message, fd);
 }
 
 void keeper_forward(const struct keeper *keeper, int signal)

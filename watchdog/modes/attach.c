@@ -5,7 +5,6 @@
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/base/text.h"
-#include "watchdog/probe/proc/procfile.h"
 #include "watchdog/report/diagnosis.h"
 #include "watchdog/report/report.h"
 #include "watchdog/report/wording.h"
@@ -21,8 +20,7 @@ static int launcher_above(int pid)
     struct proctable_row row;
     int top = pid;
     for (int at = pid; at > 1 && proctable_read_one(at, &row); at = row.parent) {
-        g_autofree char *program = procfile_program(at);
-        const struct launcher *launcher = program ? launcher_of_program(program) : NULL;
+        const struct launcher *launcher = roles_launcher_of(&row);
         if (launcher && !launcher->remote)
             top = at;
     }

@@ -11,6 +11,8 @@ struct digest digest_of_summary(const struct summary *summary)
     struct digest digest = {.reasons = summary->reasons & ~REASONS_ELSEWHERE,
                             .script_excuses = summary->script_excuses,
                             .new_ranks = summary->new_ranks,
+                            .restarted = summary->restarted,
+                            .waits_outside_mpi = summary->waits_outside_mpi,
                             .main_sign = summary->main_sign,
                             .side_sign = summary->side_sign,
                             .writers = summary->writers};
@@ -60,6 +62,7 @@ json_t *digest_to_json(const struct digest *d)
     add_sign(list, &d->side_sign);
     add_sign(list, &d->writers.main);
     add_sign(list, &d->writers.side);
+    add_numbers(list, (const int64_t[]){d->restarted, d->waits_outside_mpi}, 2);
     return list;
 }
 
@@ -114,6 +117,11 @@ bool digest_from_json(const json_t *numbers, struct digest *digest)
     struct sign *signs[] = {&read.main_sign, &read.side_sign, &read.writers.main, &read.writers.side};
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
         *signs[i] = take_sign(&reader);
+    /* A capture of format 2 ends here. */
+    if (reader.next < json_array_size(numbers)) {
+        read.restarted = take(&reader, 1);
+        read.waits_outside_mpi = take(&reader, 1);
+    }
     if (!reader.valid || reader.next != json_array_size(numbers))
         return false;
     *digest = read;

@@ -9,6 +9,8 @@ struct digest {
     reason_set reasons;
     reason_set script_excuses;
     bool new_ranks;
+    bool restarted;
+    bool waits_outside_mpi;
     bool counted; /* it has read output that counts against --silence */
     bool done;
     bool has_stray_work; /* it has started something elsewhere that nobody can follow */

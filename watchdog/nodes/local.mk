@@ -21,6 +21,7 @@ TESTS += \
 	tests/cli/nodes-slurm.bats \
 	tests/cli/nodes-sites.bats \
 	tests/cli/nodes-schedulers.bats \
+	tests/cli/nodes-torch.bats \
 	$(FOREIGN_TESTS)
 
 # `./bootstrap check-wide` sets it to the tests that need other people's MPIs, schedulers and containers.

@@ -42,6 +42,7 @@ void roster_hear(struct roster *roster, struct node *node, const json_t *numbers
         sign_keep_larger(&digest->main_sign, &before.main_sign);
         sign_keep_larger(&digest->side_sign, &before.side_sign);
         digest->new_ranks |= before.new_ranks;
+        digest->restarted |= before.restarted;
     }
     node->fresh = true;
     node->heard_us = now_us;
@@ -69,6 +70,8 @@ static void add_digest(struct summary *whole, struct tally *tally, const struct 
     whole->reasons |= (digest->reasons & ~counted) | (counted ? REASONS(RECENT_WORK) : 0);
     whole->script_excuses |= digest->script_excuses;
     whole->new_ranks |= fresh && digest->new_ranks;
+    whole->restarted |= fresh && digest->restarted;
+    whole->waits_outside_mpi |= digest->waits_outside_mpi;
     if (fresh && !whole->main_sign.kind)
         whole->main_sign = digest->main_sign;
     if (!whole->side_sign.kind)

@@ -83,8 +83,11 @@ static struct stack_sample sample_stack(void *context, int pid, int tid)
                             seen.known_registers, (int64_t)seen.memory_hash, (int64_t)seen.path_hash);
     for (unsigned i = 0; seen.known_registers >> i; i++)
         json_array_append_new(state, json_integer((int64_t)seen.registers[i]));
-    json_array_append_new(json_object_get(capture->round, "looks"),
-                          json_pack("[oob]", json_text(seen.call), state, seen.stopped));
+    json_t *entry = json_pack("[oob]", json_text(seen.call), state, seen.stopped);
+    const struct python_place *from = &seen.python;
+    if (from->is_python)
+        json_array_append_new(entry, NUMBERS(CAPTURE_PYTHON(FIELD)));
+    json_array_append_new(json_object_get(capture->round, "looks"), entry);
     return seen;
 }
 

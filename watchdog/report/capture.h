@@ -7,7 +7,7 @@
 #include "watchdog/judge/judge.h"
 #include "watchdog/nodes/roster.h"
 
-#define CAPTURE_FORMAT 2
+#define CAPTURE_FORMAT 3
 
 /* Each struct is a list of numbers in this order. A later format only appends. */
 #define CAPTURE_OUTPUT(FIELD)                                                                                \
@@ -26,7 +26,7 @@
     FIELD(launch)                                                                                            \
     FIELD(rank)                                                                                              \
     FIELD(local_size)                                                                                        \
-    FIELD(uses_mpi)                                                                                          \
+    FIELD(uses_collectives)                                                                                  \
     FIELD(has_gpu)                                                                                           \
     FIELD(cpu_us)                                                                                            \
     FIELD(children_cpu_us)                                                                                   \
@@ -36,13 +36,16 @@
     FIELD(read)                                                                                              \
     FIELD(written)                                                                                           \
     FIELD(thread_count)                                                                                      \
-    FIELD(starting) FIELD(dirtied) FIELD(parent) FIELD(tcp_bytes) FIELD(ignores_interrupts)
+    FIELD(starting)                                                                                          \
+    FIELD(dirtied) FIELD(parent) FIELD(tcp_bytes) FIELD(ignores_interrupts) FIELD(is_agent) FIELD(lacks_mpi)
 #define CAPTURE_THREAD(FIELD)                                                                                \
     FIELD(tid)                                                                                               \
     FIELD(state)                                                                                             \
     FIELD(run_us) FIELD(queue_us) FIELD(wait) FIELD(turns) FIELD(read) FIELD(written) FIELD(timer_us)
 #define CAPTURE_SAMPLE(FIELD)                                                                                \
     FIELD(now_us) FIELD(unseen) FIELD(is_part) FIELD(retransmitting) FIELD(fabric_busy) FIELD(spans_nodes)
+#define CAPTURE_PYTHON(FIELD)                                                                                \
+    FIELD(is_python) FIELD(instruction) FIELD(lines[0]) FIELD(lines[1]) FIELD(lines[2])
 #define CAPTURE_NODE(FIELD) FIELD(wanted) FIELD(unreachable) FIELD(garbled) FIELD(heard_us) FIELD(was_fresh)
 #define CAPTURE_ROSTER(FIELD) FIELD(late_us) FIELD(counted_us) FIELD(done_us) FIELD(step_pending)
 

@@ -26,6 +26,7 @@ struct group {
     GHashTable *hosts;
     const json_t *first; /* the entry of its first rank */
     bool suspect;
+    bool calls_differ;
     double cpu;
     char *cells[COLUMN_COUNT];
 };
@@ -83,8 +84,10 @@ static GPtrArray *group_ranks(const json_t *ranks)
         struct group wanted = {.first = rank, .suspect = json_is_true(json_object_get(rank, "suspect"))};
         /* A rank that computes or keeps waking is somewhere else at every sample. */
         bool stays = json_get_text(rank, "call") || text_of(rank, "state")[0] != 'r';
+        /* One line of Python may be several MPI calls. */
+        bool by_line = json_get_text(rank, "call") && stack_json_is_in_python(rank);
         g_autofree char *key =
-            g_strdup_printf("%d\n%s\n%s\n%s\n%s", wanted.suspect, text_of(rank, "doing"),
+            g_strdup_printf("%d\n%s\n%s\n%s\n%s", wanted.suspect, by_line ? "" : text_of(rank, "doing"),
                             text_of(rank, "where"), stays ? text_of(rank, "path") : "",
                             (wanted.suspect ? suspects_by_host : by_host) ? text_of(rank, "host") : "");
         struct group *group = g_hash_table_lookup(by_key, key);
@@ -96,6 +99,7 @@ static GPtrArray *group_ranks(const json_t *ranks)
             g_ptr_array_add(groups, group);
             g_hash_table_insert(by_key, g_steal_pointer(&key), group);
         }
+        group->calls_differ |= strcmp(text_of(rank, "doing"), text_of(group->first, "doing")) != 0;
         int number = (int)json_integer_value(json_object_get(rank, "rank"));
         g_array_append_val(group->ranks, number);
         g_hash_table_add(group->hosts, (void *)text_of(rank, "host"));
@@ -172,7 +176,7 @@ static void fill_cells(struct group *group, size_t parting)
     group->cells[HOSTS] =
         hosts == 1 ? g_strdup(text_of(group->first, "host")) : g_strdup_printf("%u hosts", hosts);
     group->cells[CPU] = g_strdup_printf("%3.0f%% CPU", group->cpu / count);
-    group->cells[DOING] = g_strdup(text_of(group->first, "doing"));
+    group->cells[DOING] = g_strdup(group->calls_differ ? "waiting in MPI" : text_of(group->first, "doing"));
     /* Where a shell or an interpreter without symbols stands tells its user nothing. */
     bool tells = !is_script(group->first) || json_get_text(caller_of(group->first, 0), "file");
     group->cells[WHERE] = tells ? describe_place(group->first, parting) : g_strdup("");
@@ -208,6 +212,19 @@ static void add_wait(json_t *lines, const json_t *entry, GString *line)
     add_line(lines, line);
 }
 
+static void add_python_problem(json_t *lines, const json_t *ranks)
+{
+    const char *problem = NULL;
+    for (size_t i = 0; !problem && i < json_array_size(ranks); i++) {
+        const json_t *rank = json_array_get(ranks, i);
+        problem = json_get_text(rank, "no_python_frames");
+        if (!problem && !json_get_text(rank, "call"))
+            problem = json_get_text(json_object_get(rank, "child"), "no_python_frames");
+    }
+    if (problem)
+        json_array_append_new(lines, json_sprintf("  Python's frames are not shown: %s", problem));
+}
+
 static void add_groups(json_t *lines, const json_t *ranks, GString *line)
 {
     g_autoptr(GPtrArray) groups = group_ranks(ranks);
@@ -238,6 +255,7 @@ static void add_groups(json_t *lines, const json_t *ranks, GString *line)
     }
     for (unsigned i = 0; i < MIN(shown, MOST_WAITS); i++)
         add_wait(lines, ((struct group *)groups->pdata[i])->first, line);
+    add_python_problem(lines, ranks);
 }
 
 static void add_errors(json_t *lines, const json_t *findings, GString *line)

@@ -22,6 +22,8 @@ const char *wording_reason(enum reason reason)
             "ranks keep waking, and no hardware breakpoint can be set to tell whether they send messages",
         [REASON_STORAGE] = "it is waiting for storage",
         [REASON_PEER] = "it is waiting for a peer outside the job",
+        [REASON_GPU_WAIT] = "it is waiting for a GPU, which may be busy with one long kernel",
+        [REASON_RENDEZVOUS] = "its launcher has no workers, and may be waiting for other nodes",
         [REASON_INPUT] = "it is waiting for standard input",
         [REASON_RETRANSMITTING] = "a TCP connection is retransmitting",
         [REASON_INIT] = "all ranks are in MPI_Init",
@@ -54,8 +56,8 @@ char *wording_rank(const struct rank_view *rank)
                            : rank->stance == STANCE_POLLING ? "polling"
                                                             : "waiting",
                            " in ", call, NULL);
-    if (rank->stance == STANCE_ASLEEP && !excuse && rank->launch)
-        return g_strdup(rank->uses_mpi ? "asleep outside MPI" : "asleep, never entered MPI");
+    if (rank->stance == STANCE_ASLEEP && !excuse && rank->launch && !rank->lacks_mpi)
+        return g_strdup(rank->uses_collectives ? "asleep outside MPI" : "asleep, never entered MPI");
     return g_strdup(excuse && rank->stance != STANCE_STOPPED ? excuse : outside[rank->stance]);
 }
 
@@ -99,6 +101,7 @@ char *wording_sign(const struct sign *sign)
         [REASON_COMPUTING] = {"computes", false},
         [REASON_MEMORY] = {"takes up memory at", true},
         [REASON_MPI_CALL] = {"completes MPI calls", false},
+        [REASON_OTHER_CALL] = {"completes collective or GPU calls", false},
         [REASON_GPU] = {"has a GPU open", false},
         [REASON_REPEATED_LINES] = {"repeats its last lines", false},
     };
@@ -139,7 +142,8 @@ char *wording_finding(const struct ruling *ruling)
         return g_strdup_printf("the job has printed %s for %s",
                                ruling->counts_progress_lines ? "no --progress line" : "nothing", duration);
     case VERDICT_DEADLOCK:
-        return g_strdup_printf("every rank has been held in MPI for %s", duration);
+        return g_strdup_printf("every rank has been held in %s for %s",
+                               ruling->waits_outside_mpi ? "a blocking call" : "MPI", duration);
     case VERDICT_LOST:
         return g_strdup_printf("a node is unreachable, and the other ranks have waited for %s", duration);
     case VERDICT_COMPLETED:

@@ -59,7 +59,7 @@ char *binding_check(struct binding *binding, const struct watch *watch, struct u
         return NULL;
     exchange->pid = getpid();
     g_autofree char *warning =
-        unwinder_ask(unwinder, QUESTION_CROWDING, SECOND_US) ? describe(exchange) : NULL;
+        unwinder_ask(unwinder, QUESTION_CROWDING, -1, SECOND_US) ? describe(exchange) : NULL;
     binding->findings_in_a_row = warning ? binding->findings_in_a_row + 1 : 0;
     binding->next_check_us = now_us + (warning ? SECOND_US : CLAMP(age_us / 2, SECOND_US, 600 * SECOND_US));
     binding->warned = binding->findings_in_a_row == FINDINGS_NEEDED;

@@ -21,7 +21,7 @@ void notices_warn(struct session *session, const char *format, ...)
 
 /* A job that is spared although its main line stands may be hung all the same, so its owner sees what we see.
  */
-static void warn_of_sparing(struct session *session, const struct watch *watch)
+static void warn_of_sparing(struct session *session, struct watch *watch)
 {
     const struct ruling *ruling = &watch->ruling;
     g_autofree char *still = duration_format(ruling->still_us);
@@ -37,9 +37,17 @@ static void warn_of_sparing(struct session *session, const struct watch *watch)
                  wording_reason(ruling->reason), remedy);
     g_autoptr(json_t) evidence = watch_json_with_stacks(watch, watch->events);
     g_autoptr(json_t) lines = diagnosis_lines("", evidence);
+    watch_set_places(watch, watch_json_places(evidence));
     /* There is no verdict, and so no cause. */
     json_array_set_new(lines, 0, json_string("the job now:"));
     stderr_writer_say_lines(&session->stderr_writer, lines);
+}
+
+/* So that yastatus -v shows them while there is still time to look. */
+static void note_places(struct watch *watch)
+{
+    g_autoptr(json_t) evidence = watch_json_with_stacks(watch, watch->events);
+    watch_set_places(watch, watch_json_places(evidence));
 }
 
 void notices_give(struct session *session, struct watch *watch, bool sparing)
@@ -67,6 +75,9 @@ void notices_give(struct session *session, struct watch *watch, bool sparing)
                      finding, aside, left, getpid(), g_get_host_name());
     if (ruling->notices & NOTICE_SPARED)
         warn_of_sparing(session, watch);
+    else if ((ruling->notices & NOTICE_HALFWAY) && ruling->verdict == VERDICT_NONE && session->record &&
+             ruling->still_us)
+        note_places(watch);
     if (ruling->notices & NOTICE_UNSEEN)
         notices_warn(session,
                      "no progress seen for %s, but the job is left alone: %s. See yawatch --doctor%s", quiet,

@@ -54,6 +54,7 @@ struct watch *watch_new(const struct session *session, struct events *events, co
 
 void watch_free(struct watch *watch)
 {
+    json_decref(watch->places);
     timeline_free(watch->timeline);
     capture_free(watch->capture);
     head_free(watch->head);
@@ -73,6 +74,12 @@ void watch_make_partial(struct watch *watch)
 {
     watch->partial = true;
     roles_make_partial(watch->roles);
+}
+
+void watch_set_places(struct watch *watch, json_t *places)
+{
+    json_decref(watch->places);
+    watch->places = places;
 }
 
 void watch_skip(struct watch *watch, int64_t gap_us)
@@ -127,7 +134,7 @@ static void note_program(struct watch *watch)
         g_strlcpy(watch->program, head_program(watch->head), sizeof watch->program);
     for (unsigned i = 0; !*watch->program && i < members->len; i++) {
         const struct member *member = members->pdata[i];
-        if (member->role == ROLE_RANK && member->uses_mpi)
+        if (member->role == ROLE_RANK && (member->uses_mpi || member->uses_collectives))
             g_strlcpy(watch->program, member->row.name, sizeof watch->program);
     }
 }
@@ -199,6 +206,8 @@ const struct ruling *watch_round(struct watch *watch, bool reader_blocked)
         watch->leads ? head_merge(watch->head, watch->summary, watch->family, watch->roles) : watch->summary;
     capture_note_nodes(watch->capture, watch->whole == watch->summary ? NULL : head_roster(watch->head));
     watch->ruling = judge_update(&watch->judge, watch->whole);
+    if (watch->ruling.still_us == 0)
+        watch_set_places(watch, NULL);
     capture_end_round(watch->capture, &watch->ruling);
     if (watch->timeline)
         extend_timeline(watch);

@@ -33,6 +33,7 @@ struct watch {
     struct pace pace;
     GHashTable *overwritten; /* the job's output files that a rerun would truncate */
     char program[sizeof((struct proctable_row *)0)->name]; /* of the first MPI rank seen here */
+    json_t *places; /* where the ranks stood at the last warning, until the job moves; or NULL */
     int64_t started_us;
     int64_t sample_due_us; /* until then, a quick check will do for a job that is plainly alive */
     int64_t cost_us;       /* our CPU time for a round that examines every rank; 0 while none does */
@@ -49,6 +50,9 @@ struct watch *watch_new(const struct session *session, struct events *events, co
 void watch_free(struct watch *watch);
 
 void watch_make_partial(struct watch *watch);
+
+/* Takes over PLACES. */
+void watch_set_places(struct watch *watch, json_t *places);
 
 /* The last GAP_US did not count, because we or the job were suspended. */
 void watch_skip(struct watch *watch, int64_t gap_us);

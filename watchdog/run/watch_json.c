@@ -14,6 +14,7 @@
 #define STACKS_PATIENCE_US (5 * SECOND_US)
 /* Finding the other end of a pipe reads every descriptor of the job. */
 #define MOST_WAITS 64
+#define MOST_CHILDREN_SEARCHED 64
 
 static const char *state_name(const struct rank_view *rank)
 {
@@ -43,6 +44,12 @@ static GHashTable *newest_children(const struct family *family)
     return children;
 }
 
+static json_t *process_to_json(const struct proctable_row *row)
+{
+    g_autofree char *program = text_printable(row->name, -1);
+    return json_pack("{si ss}", "pid", row->pid, "program", program);
+}
+
 /* What a rank has started last, through any shells. */
 static json_t *child_to_json(GHashTable *children, int pid)
 {
@@ -50,8 +57,7 @@ static json_t *child_to_json(GHashTable *children, int pid)
     for (const struct proctable_row *next;
          pid && (next = g_hash_table_lookup(children, GINT_TO_POINTER(pid))); pid = next->pid)
         child = next;
-    g_autofree char *program = child ? text_printable(child->name, -1) : NULL;
-    return child ? json_pack("{si ss}", "pid", child->pid, "program", program) : json_null();
+    return child ? process_to_json(child) : json_null();
 }
 
 static json_t *rank_to_json(const struct rank_view *rank, GHashTable *children)
@@ -64,7 +70,7 @@ static json_t *rank_to_json(const struct rank_view *rank, GHashTable *children)
                      (json_int_t)rank->read, "written", (json_int_t)rank->written, "call",
                      json_text(*rank->call ? rank->call : NULL), "doing", json_text(doing), "where",
                      "own_frame", "stack", "child", child_to_json(children, rank->pid), "is_script",
-                     !rank->launch && !rank->uses_mpi);
+                     !rank->launch && !rank->uses_collectives);
 }
 
 char *watch_json_unseen(const struct watch *watch)
@@ -148,13 +154,37 @@ static void add_other_nodes(const struct watch *watch, json_t *evidence, bool wi
                       stands_still(watch) && !(watch->whole->reasons & REASONS_ELSEWHERE));
 }
 
+static char *key_of_rank(const json_t *rank)
+{
+    return g_strdup_printf("%lld %lld", json_integer_value(json_object_get(rank, "rank")),
+                           json_integer_value(json_object_get(rank, "pid")));
+}
+
 json_t *watch_json_now(const struct watch *watch)
 {
     g_autoptr(GHashTable) children = newest_children(watch->family);
     json_t *evidence = evidence_of_node(watch, children);
     mark_suspects(watch, evidence);
     add_other_nodes(watch, evidence, false);
+    json_t *ranks = json_object_get(evidence, "ranks");
+    for (size_t i = 0; watch->places && i < json_array_size(ranks); i++) {
+        g_autofree char *key = key_of_rank(json_array_get(ranks, i));
+        json_t *where = json_object_get(watch->places, key);
+        if (where)
+            json_object_set(json_array_get(ranks, i), "where", where);
+    }
     return evidence;
+}
+
+json_t *watch_json_places(const json_t *evidence)
+{
+    const json_t *ranks = json_object_get(evidence, "ranks");
+    json_t *places = json_object();
+    for (size_t i = 0; i < json_array_size(ranks); i++) {
+        g_autofree char *key = key_of_rank(json_array_get(ranks, i));
+        json_object_set(places, key, json_object_get(json_array_get(ranks, i), "where"));
+    }
+    return places;
 }
 
 json_t *watch_json_of_past(const struct watch *watch)
@@ -182,9 +212,11 @@ static json_t *place_of(const json_t *ranks)
         const char *call = json_get_text(rank, "call");
         g_autoptr(GString) site = g_string_new(call);
         size_t own = (size_t)json_integer_value(json_object_get(rank, "own_frame"));
-        for (size_t k = own; call && k < json_array_size(stack); k++)
-            g_string_append_printf(site, " %lld",
-                                   json_integer_value(json_object_get(json_array_get(stack, k), "offset")));
+        for (size_t k = own; call && k < json_array_size(stack); k++) {
+            const json_t *frame = json_array_get(stack, k);
+            const char *key = json_object_get(frame, "python") ? "line" : "offset";
+            g_string_append_printf(site, " %lld", json_integer_value(json_object_get(frame, key)));
+        }
         if (call && !json_get_text(rank, "where"))
             return json_null();
         if (call)
@@ -200,6 +232,7 @@ struct describing {
     struct events *events;
     int64_t deadline_us;
     int waits;
+    int children;
 };
 
 static void describe_thread(struct describing *describing, int pid, int tid, json_t *entry)
@@ -220,12 +253,38 @@ static void describe_thread(struct describing *describing, int pid, int tid, jso
     events_wait(describing->events, 0);
 }
 
+/* Of a pool's workers, such as a data loader's, the one that stands in the user's code. */
+static json_t *describe_busy_worker(struct describing *describing, const struct member *rank)
+{
+    const GPtrArray *members = family_members(describing->watch->family);
+    for (unsigned i = 0; i < members->len && describing->children < MOST_CHILDREN_SEARCHED; i++) {
+        const struct member *member = members->pdata[i];
+        const struct member *parent = family_parent(describing->watch->family, member);
+        /* A fork server may stand between them. */
+        if (!parent || (parent != rank && family_parent(describing->watch->family, parent) != rank))
+            continue;
+        g_autoptr(json_t) child = process_to_json(&member->row);
+        describing->children++;
+        describe_thread(describing, member->row.pid, member->row.pid, child);
+        if (stack_json_is_in_own_code(child))
+            return g_steal_pointer(&child);
+    }
+    return NULL;
+}
+
 static void describe(struct describing *describing, int pid, int tid, json_t *entry)
 {
     json_t *child = json_object_get(entry, "child");
     int child_pid = (int)json_integer_value(json_object_get(child, "pid"));
     describe_thread(describing, pid, tid, entry);
-    if (child_pid && !json_get_text(entry, "call"))
+    if (!child_pid || json_get_text(entry, "call"))
+        return;
+    json_t *worker = stack_json_is_in_python(entry)
+                         ? describe_busy_worker(describing, family_find(describing->watch->family, pid))
+                         : NULL;
+    if (worker)
+        json_object_set_new(entry, "child", worker);
+    else
         describe_thread(describing, child_pid, child_pid, child);
 }
 
@@ -251,7 +310,7 @@ json_t *watch_json_with_stacks(const struct watch *watch, struct events *events)
     g_autoptr(GHashTable) children = newest_children(watch->family);
     json_t *evidence = evidence_of_node(watch, children);
     const json_t *ranks = json_object_get(evidence, "ranks");
-    struct describing describing = {watch, events, g_get_monotonic_time() + STACKS_PATIENCE_US, 0};
+    struct describing describing = {watch, events, g_get_monotonic_time() + STACKS_PATIENCE_US, 0, 0};
     mark_suspects(watch, evidence);
     for (int suspects = 1; suspects >= 0; suspects--) {
         for (unsigned i = 0; i < json_array_size(ranks); i++) {

@@ -14,3 +14,6 @@ char *watch_json_unseen(const struct watch *watch);
 
 /* The report's keys about the attempt's course. */
 json_t *watch_json_of_past(const struct watch *watch);
+
+/* From EVIDENCE with stacks, what the watch keeps as its "places". */
+json_t *watch_json_places(const json_t *evidence);

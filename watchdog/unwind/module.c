@@ -49,6 +49,8 @@ struct module *module_new(const char *path, int fd, bool is_program)
     module->unwind_table = module->elf ? dwarf_getcfi_elf(module->elf) : NULL;
     module->symbols = symbols_read(module->elf);
     module->code = code_of(module, is_program);
+    module->is_python = fnmatch("?(lib|platform-)python?([0-9]*)", module->name, FNM_EXTMATCH) == 0;
+    module->exports = g_hash_table_new(g_str_hash, g_str_equal);
     return module;
 }
 
@@ -71,6 +73,17 @@ uint64_t module_address(const struct module *module, uint64_t file_offset)
 uint64_t module_file_offset(const struct module *module, uint64_t address)
 {
     return translate(module, address, false);
+}
+
+uint64_t module_mapped_address(const struct module *module, uint64_t file_offset)
+{
+    /* The mapping starts at a page, which may still belong to the segment before. */
+    GElf_Phdr segment;
+    for (int i = 0; module->elf && gelf_getphdr(module->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+            file_offset < segment.p_offset + segment.p_filesz)
+            return segment.p_vaddr - segment.p_offset + file_offset;
+    return file_offset;
 }
 
 enum code module_code_at(const struct module *module, uint64_t address)
@@ -134,6 +147,14 @@ const char *module_callee(G_GNUC_UNUSED const struct module *module, G_GNUC_UNUS
 }
 
 #endif
+
+uint64_t module_export(struct module *module, const char *name)
+{
+    if (!g_hash_table_contains(module->exports, name))
+        g_hash_table_insert(module->exports, (void *)name,
+                            GSIZE_TO_POINTER(symbols_export(module->elf, name)));
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(module->exports, name));
+}
 
 bool module_needs(const struct module *module, const struct module *library)
 {

@@ -22,6 +22,8 @@ struct module {
     Dwarf_CFI *unwind_table;
     struct symbols symbols;
     enum code code;
+    bool is_python;      /* the interpreter and nothing else */
+    GHashTable *exports; /* the addresses that module_export has looked up */
 
     /* Loaded by describe.c for a diagnosis. */
     Dwfl_Module *debug;
@@ -35,10 +37,16 @@ struct module *module_new(const char *path, int fd, bool is_program);
 uint64_t module_address(const struct module *module, uint64_t file_offset);
 uint64_t module_file_offset(const struct module *module, uint64_t address);
 
+/* The address, as its symbols count, of the first byte of an executable mapping from FILE_OFFSET. */
+uint64_t module_mapped_address(const struct module *module, uint64_t file_offset);
+
 /* Whose code is at ADDRESS. It differs from the module's where MPI was linked in statically. */
 enum code module_code_at(const struct module *module, uint64_t address);
 
 /* The symbol that the call before RETURN_ADDRESS names, or NULL. It finds MPI calls that left no frame. */
 const char *module_callee(const struct module *module, uint64_t return_address);
+
+/* The address of a function or variable that it defines for others, or 0. NAME must be a constant. */
+uint64_t module_export(struct module *module, const char *name);
 
 bool module_needs(const struct module *module, const struct module *library);

@@ -6,15 +6,9 @@
 
 #include "watchdog/evidence/calls.h"
 #include "watchdog/probe/proc/waits.h"
+#include "watchdog/unwind/library_waits.h"
 
 #define HASHED_STACK 2048
-
-static const char *name_at(const struct frame *frame)
-{
-    const struct module *module = frame->location.module;
-    const struct symbol *symbol = module ? symbols_find(&module->symbols, frame->location.address) : NULL;
-    return symbol ? symbol->name : "";
-}
 
 /* A library that MPI calls without being linked to it was handed over as a pointer: a callback. */
 static bool is_own(const struct trace *trace, size_t index)
@@ -39,7 +33,7 @@ static bool moves_data(const struct trace *trace, size_t outermost)
              fnmatch("@(ompi_op_*buff_*|opal_convertor_?(un)pack|opal_datatype_copy_content*|MPIR_@(SUM|PROD|"
                      "MAXF|MINF)"
                      "|MPIR_Typerep_@(?(i)?(un)pack|copy))",
-                     name_at(&trace->frames[i]), FNM_EXTMATCH) == 0))
+                     unwind_function(&trace->frames[i]), FNM_EXTMATCH) == 0))
             return true;
     return false;
 }
@@ -56,7 +50,7 @@ static const char *call_of_internal(const char *symbol)
 static void name_call(const struct trace *trace, size_t outermost, struct stack_sample *stack_sample)
 {
     const struct frame *caller = &trace->frames[outermost + 1];
-    if (calls_name_of_symbol(name_at(caller - 1), stack_sample->call, sizeof stack_sample->call))
+    if (calls_name_of_symbol(unwind_function(caller - 1), stack_sample->call, sizeof stack_sample->call))
         return;
     const char *callee =
         caller->location.module ? module_callee(caller->location.module, caller->location.address + 1) : NULL;
@@ -64,9 +58,10 @@ static void name_call(const struct trace *trace, size_t outermost, struct stack_
         return;
     for (size_t i = outermost; i-- > 0;)
         if (trace->frames[i].code == CODE_MPI &&
-            calls_name_of_symbol(name_at(&trace->frames[i]), stack_sample->call, sizeof stack_sample->call))
+            calls_name_of_symbol(unwind_function(&trace->frames[i]), stack_sample->call,
+                                 sizeof stack_sample->call))
             return;
-    g_strlcpy(stack_sample->call, call_of_internal(name_at(caller - 1)), sizeof stack_sample->call);
+    g_strlcpy(stack_sample->call, call_of_internal(unwind_function(caller - 1)), sizeof stack_sample->call);
 }
 
 static void note_caller(const struct frame *caller, const struct snapshot *snapshot,
@@ -109,7 +104,7 @@ static enum place place_outside_mpi(const struct trace *trace, size_t innermost)
         return PLACE_PAUSE;
     for (size_t i = 0; i < innermost; i++)
         if (strcmp(trace->frames[i].location.module->name, "[vdso]") == 0 ||
-            strstr(name_at(&trace->frames[i]), "clock_gettime"))
+            strstr(unwind_function(&trace->frames[i]), "clock_gettime"))
             return PLACE_CLOCK;
     return PLACE_OWN_CODE;
 }
@@ -118,11 +113,24 @@ static enum place place_outside_mpi(const struct trace *trace, size_t innermost)
 static size_t first_own_frame(const struct trace *trace, size_t from)
 {
     char name[8];
-    while (from < trace->count && (trace->frames[from].code > CODE_LIBRARY ||
-                                   (from + 1 < trace->count && trace->frames[from].code == CODE_LIBRARY &&
-                                    calls_name_of_symbol(name_at(&trace->frames[from]), name, sizeof name))))
+    while (from < trace->count &&
+           (trace->frames[from].code > CODE_LIBRARY ||
+            (from + 1 < trace->count && trace->frames[from].code == CODE_LIBRARY &&
+             calls_name_of_symbol(unwind_function(&trace->frames[from]), name, sizeof name))))
         from++;
     return from;
+}
+
+static bool is_in_other_call(const struct trace *trace, const struct snapshot *snapshot,
+                             const unsigned char *stack, struct stack_sample *stack_sample, size_t *own_frame)
+{
+    size_t call = library_waits_find(trace, stack_sample->call, sizeof stack_sample->call);
+    if (call == trace->count)
+        return false;
+    stack_sample->place = PLACE_MPI;
+    *own_frame = call + 1;
+    note_caller(&trace->frames[call + 1], snapshot, stack, stack_sample);
+    return true;
 }
 
 struct stack_sample place_of(const struct trace *trace, const struct snapshot *snapshot,
@@ -146,7 +154,9 @@ struct stack_sample place_of(const struct trace *trace, const struct snapshot *s
     *own_frame = first_own_frame(trace, outermost_mpi == none ? 0 : outermost_mpi);
     if (innermost == none)
         return stack_sample;
-    if (trace->frames[outermost].code >= CODE_TRANSPORT) {
+    if (library_waits_is_service(trace)) {
+        stack_sample.place = PLACE_SERVICE;
+    } else if (trace->frames[outermost].code >= CODE_TRANSPORT) {
         /* Nothing of the program has called it, unless the walk ended early. */
         stack_sample.place = trace->complete ? PLACE_SERVICE : PLACE_UNKNOWN;
     } else if (outermost_mpi != none) {
@@ -155,7 +165,7 @@ struct stack_sample place_of(const struct trace *trace, const struct snapshot *s
         /* The frames of a library under MPI may be all that a broken walk shows. */
         if (!*stack_sample.call && !reached_own && !trace->complete)
             stack_sample.place = PLACE_UNKNOWN;
-    } else {
+    } else if (!is_in_other_call(trace, snapshot, stack, &stack_sample, own_frame)) {
         stack_sample.place = place_outside_mpi(trace, innermost);
         if (stack_sample.place == PLACE_OPENMP && *own_frame < none)
             note_caller(&trace->frames[*own_frame], snapshot, stack, &stack_sample);

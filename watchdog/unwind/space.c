@@ -21,6 +21,7 @@ struct space {
     uint64_t image;
     bool fresh; /* read for this very question */
     GArray *regions;
+    char *program; /* its path, or NULL */
 };
 
 struct spaces {
@@ -31,6 +32,7 @@ struct spaces {
 static void space_free(void *pointer)
 {
     g_array_unref(((struct space *)pointer)->regions);
+    g_free(((struct space *)pointer)->program);
     g_free(pointer);
 }
 
@@ -70,19 +72,29 @@ struct space *spaces_get(struct spaces *spaces, int pid, uint64_t image)
     if (g_hash_table_size(spaces->by_pid) == MOST_SPACES)
         g_hash_table_remove_all(spaces->by_pid);
     space = g_new(struct space, 1);
-    *space = (struct space){spaces, pid, image, false, g_array_new(FALSE, FALSE, sizeof(struct region))};
+    g_autofree char *program_link = g_strdup_printf("/proc/%d/exe", pid);
+    *space = (struct space){spaces,
+                            pid,
+                            image,
+                            false,
+                            g_array_new(FALSE, FALSE, sizeof(struct region)),
+                            g_file_read_link(program_link, NULL)};
     g_hash_table_insert(spaces->by_pid, GINT_TO_POINTER(pid), space);
     read_regions(space);
     return space;
 }
 
+static const char *path_of(const struct region *region)
+{
+    return region->key ? strchr(region->key, ' ') + 1 : "";
+}
+
 /* Through /proc, which reaches a deleted program and the mounts of a container. */
 static struct module *load_module(const struct space *space, const struct region *region)
 {
-    const char *path = strchr(region->key, ' ') + 1;
+    const char *path = path_of(region);
     g_autofree char *program_link = g_strdup_printf("/proc/%d/exe", space->pid);
-    g_autofree char *program = g_file_read_link(program_link, NULL);
-    bool is_program = g_strcmp0(program, path) == 0;
+    bool is_program = g_strcmp0(space->program, path) == 0;
     g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", space->pid, path);
     g_autofree char *mapped =
         g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", space->pid,
@@ -123,6 +135,35 @@ bool space_locate(struct space *space, uint64_t address, struct location *locati
         return false;
     read_regions(space);
     return space_locate(space, address, location);
+}
+
+uint64_t space_python_symbol(struct space *space, const char *name)
+{
+    /* The program comes first, since it may hold its own copy of a library's variable. */
+    for (int in_library = 0; in_library <= 1; in_library++) {
+        for (unsigned i = 0; i < space->regions->len; i++) {
+            const struct region *region = &g_array_index(space->regions, struct region, i);
+            bool wanted = in_library ? strstr(path_of(region), "/libpython") != NULL
+                                     : g_strcmp0(path_of(region), space->program) == 0;
+            struct module *module = wanted ? module_of(space, region) : NULL;
+            uint64_t address = module ? module_export(module, name) : 0;
+            if (address)
+                return region->start - module_mapped_address(module, region->offset) + address;
+        }
+    }
+    return 0;
+}
+
+const char *space_other_python(const struct space *space)
+{
+    for (unsigned i = 0; i < space->regions->len; i++) {
+        const char *path = path_of(&g_array_index(space->regions, struct region, i));
+        if (strstr(path, "/libpypy"))
+            return "PyPy";
+        if (strstr(path, "/libpythonvm."))
+            return "GraalPy";
+    }
+    return NULL;
 }
 
 static GHashTable *imported_calls(const struct space *space)
@@ -166,6 +207,22 @@ static size_t list_addresses(GArray *entries, uint64_t *addresses, size_t most)
     return count;
 }
 
+/* Nothing imports these, since they are virtual. A wait always follows a start, so it needs no breakpoint. */
+static void add_other_calls(GArray *entries, const struct region *region, const struct module *module,
+                            bool polls)
+{
+    for (unsigned i = 0; i < module->symbols.other_calls->len; i++) {
+        const struct symbol *symbol = &g_array_index(module->symbols.other_calls, struct symbol, i);
+        uint64_t inside = module_file_offset(module, symbol->address) - region->offset;
+        char name[64];
+        if (symbol->global && inside < region->end - region->start &&
+            calls_name_outside_mpi(symbol->name, name, sizeof name) &&
+            calls_kind(name) == (polls ? CALL_POLL : CALL_START))
+            g_array_append_vals(entries, &(struct entry_point){calls_rarity(name), region->start + inside},
+                                1);
+    }
+}
+
 size_t space_entry_points(struct space *space, bool polls, uint64_t *addresses, size_t most)
 {
     g_autoptr(GHashTable) imports = imported_calls(space);
@@ -175,6 +232,8 @@ size_t space_entry_points(struct space *space, bool polls, uint64_t *addresses, 
     for (unsigned i = 0; i < space->regions->len; i++) {
         const struct region *region = &g_array_index(space->regions, struct region, i);
         const struct module *module = module_of(space, region);
+        if (module)
+            add_other_calls(entries, region, module, polls);
         if (!module || !module->symbols.implements_mpi)
             continue;
         GHashTableIter calls;

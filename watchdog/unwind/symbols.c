@@ -38,6 +38,9 @@ static void read_functions(struct symbols *symbols, Elf *elf, Elf_Data *data, co
                                 .reserved = name[0] == '_' && name[1] != 'Z' && name[1] != 'Q' &&
                                             !strstr(name, "_MOD_")};
         g_array_append_val(symbols->functions, symbol);
+        char call[8];
+        if (calls_name_outside_mpi(name, call, sizeof call))
+            g_array_append_val(symbols->other_calls, symbol);
         if (symbol.global && is_call(name)) {
             g_hash_table_insert(symbols->mpi_calls, (void *)name, GSIZE_TO_POINTER(entry.st_value));
             symbols->implements_mpi |= g_ascii_tolower(*name) == 'p';
@@ -120,6 +123,7 @@ struct symbols symbols_read(Elf *elf)
 {
     struct symbols symbols = {.functions = g_array_new(FALSE, FALSE, sizeof(struct symbol)),
                               .mpi_calls = g_hash_table_new(g_str_hash, g_str_equal),
+                              .other_calls = g_array_new(FALSE, FALSE, sizeof(struct symbol)),
                               .slots = g_hash_table_new(NULL, NULL),
                               .needed = g_ptr_array_new()};
     GElf_Shdr header;
@@ -152,4 +156,19 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
     return functions->len
                ? bsearch(&address, functions->data, functions->len, sizeof(struct symbol), compare_with_range)
                : NULL;
+}
+
+uint64_t symbols_export(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    GElf_Sym entry;
+    for (Elf_Scn *section = NULL;
+         elf && (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        Elf_Data *data = header.sh_type == SHT_DYNSYM ? elf_getdata(section, NULL) : NULL;
+        for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+            if (entry.st_shndx != SHN_UNDEF &&
+                g_strcmp0(elf_strptr(elf, header.sh_link, entry.st_name), name) == 0)
+                return entry.st_value;
+    }
+    return 0;
 }

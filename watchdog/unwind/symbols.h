@@ -17,6 +17,7 @@ struct symbol {
 struct symbols {
     GArray *functions;     /* of struct symbol, by address, one for each */
     GHashTable *mpi_calls; /* the address of each MPI call that it defines, by its symbol */
+    GArray *other_calls;   /* of struct symbol: those that calls.h knows outside MPI */
     GHashTable *slots; /* the MPI call that each slot of its offset table leads to, by the slot's address */
     GPtrArray *needed; /* the libraries that it was linked with */
     bool complete;     /* it is not stripped */
@@ -27,3 +28,6 @@ struct symbols {
 struct symbols symbols_read(Elf *elf);
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+/* The address of a function or variable that ELF defines for others, or 0. It reads the whole table. */
+uint64_t symbols_export(Elf *elf, const char *name);

@@ -179,3 +179,10 @@ void unwind(struct space *space, const struct snapshot *snapshot, const unsigned
     trace->complete = outcome == RULE_UNDEFINED;
     trace->truncated = outcome == RULE_FAILED && walk.ran_off_copy;
 }
+
+const char *unwind_function(const struct frame *frame)
+{
+    const struct module *module = frame->location.module;
+    const struct symbol *symbol = module ? symbols_find(&module->symbols, frame->location.address) : NULL;
+    return symbol ? symbol->name : "";
+}

@@ -20,5 +20,8 @@ struct trace {
     struct frame frames[UNWIND_FRAMES];
 };
 
+/* The name of its symbol, or "". */
+const char *unwind_function(const struct frame *frame);
+
 void unwind(struct space *space, const struct snapshot *snapshot, const unsigned char *stack,
             struct trace *trace);

@@ -52,7 +52,8 @@ int main(void)
             struct snapshot snapshot;
             *longest_gap_us = 0;
             missed += sampling &&
-                      tracer_snapshot(tracer, child, child, false, &snapshot, stack, STACK) != SNAPSHOT_TAKEN;
+                      tracer_snapshot(tracer, child, child, false,
+                                      &(struct snapshot_target){&snapshot, stack, STACK}) != SNAPSHOT_TAKEN;
             g_usleep(500);
             gaps[i] = *longest_gap_us;
         }

@@ -116,6 +116,33 @@ def cost():
             process.wait()
 
 
+def python_stacks():
+    """Describing 64 ranks of mpi4py that wait ten calls deep. The first time also loads the libraries."""
+    Path("deep.py").write_text("import os, time\nfrom mpi4py import MPI\ndef call(depth):\n"
+                               "    call(depth - 1) if depth else (open(f'pid.{os.getpid()}', 'w'), time.sleep(600))\ncall(10)\n")
+    job = subprocess.Popen(f"{MPIRUN} -np 64 /usr/bin/python3 deep.py".split(), stdin=subprocess.DEVNULL)
+    wait_for(lambda: len(list(Path().glob("pid.*"))) == 64)
+    subprocess.run(["thread-stacks", "--time", *(file.suffix[1:] for file in Path().glob("pid.*"))], check=True)
+    job.terminate()
+    job.wait()
+
+
+def python_cost():
+    """As cost, for 64 silent ranks of Python and 64 of C, side by side."""
+    Path("busy.py").write_text("from mpi4py import MPI\nwhile True:\n    sum(i * i for i in range(1000))\n")
+    programs = ["/usr/bin/python3 busy.py", "./scenarios silent-compute 9999"]
+    watchers = [subprocess.Popen(["yawatch", "--", *f"{MPIRUN} -np 64 nice -n 19 {program}".split()], stdin=subprocess.DEVNULL,
+                                 env=os.environ | {"TMPDIR": tempfile.mkdtemp(dir=Path.cwd())}) for program in programs]
+    time.sleep(150)
+    ours = [[watcher.pid, *children(watcher.pid)] for watcher in watchers]
+    before = [cpu_seconds(pids) for pids in ours]
+    time.sleep(120)
+    for program, pids, start, watcher in zip(programs, ours, before, watchers):
+        print(f"64 ranks of {program}: {(cpu_seconds(pids) - start) / 1.2:.3f}% of a core")
+        watcher.terminate()
+        watcher.wait()
+
+
 def slowdown(pairs=30):
     """Silent LAMMPS with and without yawatch, in pairs of alternating order, by its own loop time."""
     def loop_time(prefix):
@@ -218,7 +245,7 @@ def soak(minutes=30):
 
 
 def main():
-    usual = [start_up, throughput, cost, slowdown, results, lateness, kills]
+    usual = [start_up, throughput, cost, python_stacks, python_cost, slowdown, results, lateness, kills]
     known = {benchmark.__name__: benchmark for benchmark in [*usual, soak]}
     if unknown := set(sys.argv[1:]) - known.keys():
         sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(known)}")

@@ -1,5 +1,6 @@
 """ranks.py NAME: mpi4py programs, hung and healthy."""
 import asyncio
+import random
 import sys
 import time
 import traceback
@@ -58,6 +59,55 @@ def sleep_and_poll() -> None:
         time.sleep(0.5)
 
 
-PROGRAMS = (deadlock, one_rank_raises, reductions, caught_exception, sleep_and_meet, event_loop, sleep_and_poll)
-SCENARIOS = {run.__name__: run for run in PROGRAMS}
-SCENARIOS[sys.argv[1].replace("-", "_")]()
+def busy_poll() -> None:
+    request = WORLD.irecv()
+    while True:
+        done, _ = request.test()
+        if done:
+            break
+
+
+def has_mail() -> bool:
+    return WORLD.Iprobe()
+
+
+def poll_with_deadline() -> None:
+    start = time.monotonic()
+    while not has_mail():
+        if time.monotonic() - start > 3600:
+            break
+
+
+def sample_between_polls() -> None:
+    """A few lines of arithmetic for each poll."""
+    deadline, inside = time.monotonic() + 8, 0
+    while not WORLD.Iprobe() and time.monotonic() < deadline:
+        for _ in range(5):
+            x, y = random.random(), random.random()
+            inside += x * x + y * y < 1
+
+
+def work_on_the_line_that_polls() -> None:
+    deadline = time.monotonic() + 8
+    while not WORLD.Iprobe() and sum(range(300)) and time.monotonic() < deadline:
+        pass
+
+
+def collects_garbage_alone() -> None:
+    """The others are at one line, though in different MPI calls."""
+
+    class Solver:
+        def __init__(self) -> None:
+            self.communicator = WORLD.Dup()
+
+        def __del__(self) -> None:
+            self.communicator.Barrier()
+
+    WORLD.allreduce(0)
+    solver = Solver()
+    if WORLD.rank == 1:
+        del solver
+    WORLD.allreduce(1)
+
+
+globals()[sys.argv[1].replace("-", "_")]()

@@ -39,3 +39,25 @@ TEST(only_a_folder_named_after_the_launcher_is_its_own)
     CU_ASSERT_PTR_NULL(
         launcher_session_folder(ENVIRONMENT("PMIX_SERVER_TMPDIR=/t/ompi.n1.1000/pid.7"), 1000));
 }
+
+TEST(an_agent_is_known_by_its_script_or_module)
+{
+    CU_ASSERT_PTR_NOT_NULL(launcher_of_python(ENVIRONMENT("python", "/env/bin/torchrun", "train.py")));
+    CU_ASSERT_PTR_NOT_NULL(
+        launcher_of_python(ENVIRONMENT("python", "-u", "-W", "ignore", "-m", "torch.distributed.run")));
+    CU_ASSERT_PTR_NOT_NULL(
+        launcher_of_python(ENVIRONMENT("python", "/flux/py-runner.py", "/flux/flux-run.py")));
+    CU_ASSERT_PTR_NULL(launcher_of_python(ENVIRONMENT("python", "train.py", "torchrun")));
+    CU_ASSERT_PTR_NULL(launcher_of_python(ENVIRONMENT("python", "-X")));
+}
+
+TEST(a_worker_needs_both_variables_and_each_restart_is_another_launch)
+{
+    CU_ASSERT_EQUAL(launcher_place_of_worker(ENVIRONMENT("RANK=3")).size, 0);
+    CU_ASSERT_EQUAL(launcher_place_of_worker(ENVIRONMENT("RANK=3", "WORLD_SIZE=2")).size, 0);
+    struct launcher_place first =
+        launcher_place_of_worker(ENVIRONMENT("RANK=1", "WORLD_SIZE=2", "MASTER_PORT=1"));
+    struct launcher_place second = launcher_place_of_worker(
+        ENVIRONMENT("RANK=1", "WORLD_SIZE=2", "MASTER_PORT=1", "TORCHELASTIC_RESTART_COUNT=1"));
+    CU_ASSERT(first.rank == 1 && first.size == 2 && first.launch_key != second.launch_key);
+}

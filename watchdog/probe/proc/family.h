@@ -25,6 +25,9 @@ struct member {
     int launch;                      /* the topmost launcher above it, else its rank's parent, or 0 */
     int rank;
     bool uses_mpi;
+    bool uses_collectives;              /* of another library */
+    struct launcher_place worker_place; /* what an agent's variables say, inherited or not */
+    bool is_around_agent;               /* it was started as a rank, but only to start the real ones */
     int64_t mapped_address_space;
     int64_t first_seen_us;
 

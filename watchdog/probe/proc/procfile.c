@@ -139,6 +139,17 @@ int procfile_tracer(int pid, int tid)
                : 0;
 }
 
+int procfile_inner_tid(int tid)
+{
+    /* The line comes after the list of groups, and has an id for each namespace from ours inwards. */
+    char text[16 * 1024];
+    char *line = procfile_read(text, sizeof text, "%d/status", tid) ? strstr(text, "\nNSpid:\t") : NULL;
+    if (!line)
+        return tid;
+    line[1 + strcspn(line + 1, "\n")] = '\0';
+    return (int)strtol(strrchr(line, '\t'), NULL, 10);
+}
+
 bool procfile_ignores_interrupts(int pid)
 {
     const uint64_t both = 1 << (SIGINT - 1) | 1 << (SIGQUIT - 1);

@@ -44,6 +44,7 @@ bool procfile_io(struct process_sample *process);
 bool procfile_thread_io(int pid, struct thread_sample *thread);
 bool procfile_ignores_interrupts(int pid); /* both SIGINT and SIGQUIT */
 int procfile_tracer(int pid, int tid);
+int procfile_inner_tid(int tid); /* in its own namespace of pids, as in a container */
 int64_t procfile_sleeps(int pid, int tid);
 enum procfile_activity procfile_syscall(int pid, int tid, struct procfile_syscall *call);
 

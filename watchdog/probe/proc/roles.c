@@ -10,9 +10,11 @@
 #define MOST_LOCAL_RANKS 65536
 
 struct launch {
+    int id;
     int size;
     int local_size;
     bool all_here;
+    unsigned key;
     GHashTable *ranks_seen;
 };
 
@@ -65,7 +67,7 @@ static struct launch *launch_of(struct roles *roles, int id)
     struct launch *launch = g_hash_table_lookup(roles->launches, GINT_TO_POINTER(id));
     if (!launch) {
         launch = g_new(struct launch, 1);
-        *launch = (struct launch){.ranks_seen = g_hash_table_new(NULL, NULL)};
+        *launch = (struct launch){.id = id, .ranks_seen = g_hash_table_new(NULL, NULL)};
         g_hash_table_insert(roles->launches, GINT_TO_POINTER(id), launch);
     }
     return launch;
@@ -78,6 +80,7 @@ static void make_rank(struct roles *roles, struct member *member, int launch_id,
     launch->size = MAX(launch->size, place->size);
     launch->local_size = MAX(launch->local_size, place->local_size);
     launch->all_here |= place->all_here;
+    launch->key = place->launch_key;
     g_hash_table_add(launch->ranks_seen, GINT_TO_POINTER(place->rank));
     member->role = ROLE_RANK;
     member->launch = launch_id;
@@ -94,9 +97,8 @@ static int starter_above(const struct family *family, const struct member *membe
 }
 
 static void identify_by_environment(struct roles *roles, const struct family *family, struct member *member,
-                                    const struct member *parent)
+                                    const struct member *parent, char **environment)
 {
-    g_auto(GStrv) environment = procfile_words(member->row.pid, "environ");
     struct launcher_place place;
     const struct launcher *launcher = launcher_of_rank(environment, &place);
     bool inherited =
@@ -104,14 +106,15 @@ static void identify_by_environment(struct roles *roles, const struct family *fa
     /* What a rank has left behind keeps its variables, but is no second rank. */
     bool orphan =
         !parent && (roles->partial ? !family_is_task(member) : member != family_members(family)->pdata[0]);
-    if (launcher_is_plain(launcher) || inherited || orphan)
+    if (launcher_is_plain(launcher) || inherited || orphan || (launcher->is_agent && parent) ||
+        member->is_around_agent)
         return;
     int launch = member->launch ? member->launch : starter_above(family, member);
     make_rank(roles, member, launch ? launch : member->row.parent, &place);
     leftovers_note_session(roles->leftovers, environment, member->launch);
 }
 
-static const struct launcher *launcher_of_process(const struct proctable_row *row)
+const struct launcher *roles_launcher_of(const struct proctable_row *row)
 {
     g_autofree char *program = procfile_program(row->pid);
     /* RHEL's is named platform-python3.6. */
@@ -121,17 +124,95 @@ static const struct launcher *launcher_of_process(const struct proctable_row *ro
     return launcher_of_python(arguments);
 }
 
+/* In `srun train.sh`, Slurm's rank only wraps the agent. One that uses MPI is a rank in its own right. */
+static bool dissolve_rank(const struct family *family, const struct member *rank)
+{
+    const GPtrArray *members = family_members(family);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    for (unsigned i = 0; i < members->len; i++) {
+        struct member *member = members->pdata[i];
+        if (member->role != ROLE_RANK || member->launch != rank->launch || member->rank != rank->rank)
+            continue;
+        if (member->uses_mpi)
+            return false;
+        g_ptr_array_add(parts, member);
+    }
+    for (unsigned i = 0; i < parts->len; i++) {
+        struct member *member = parts->pdata[i];
+        member->role = ROLE_SCRIPT;
+        member->launch = 0;
+        member->is_around_agent = true;
+    }
+    return true;
+}
+
+static bool is_same_place(const struct launcher_place *left, const struct launcher_place *right)
+{
+    return left->rank == right->rank && left->size == right->size && left->launch_key == right->launch_key;
+}
+
+/* Whether PARENT has started it with an agent's variables. `RANK=$SLURM_PROCID python` is the same rank
+ * still. */
+static bool is_worker(struct roles *roles, const struct member *member, const struct member *parent)
+{
+    const struct launcher_place *place = &member->worker_place;
+    if (!parent || place->size == 0 || is_same_place(place, &parent->worker_place))
+        return false;
+    if (parent->role == ROLE_RANK)
+        return place->rank != parent->rank || place->size != launch_of(roles, parent->launch)->size;
+    return parent->role != ROLE_LAUNCHER || parent->launcher->is_agent;
+}
+
+static gboolean has_key(G_GNUC_UNUSED void *id, void *launch, void *key)
+{
+    return ((struct launch *)launch)->key == GPOINTER_TO_UINT(key);
+}
+
+/* The workers that meet at one address are one launch, whoever has started them. Each restart is another. */
+static void make_worker(struct roles *roles, struct member *member, struct member *parent)
+{
+    const struct launcher_place *place = &member->worker_place;
+    const struct launch *known =
+        place->launch_key ? g_hash_table_find(roles->launches, has_key, GUINT_TO_POINTER(place->launch_key))
+                          : NULL;
+    int id = known ? known->id : place->launch_key ? member->row.pid : parent->row.pid;
+    make_rank(roles, member, id, place);
+    member->is_around_agent = false;
+    if (parent->role == ROLE_LAUNCHER)
+        parent->launch = id;
+}
+
+static void make_launcher(struct roles *roles, const struct family *family, struct member *member,
+                          const struct member *parent)
+{
+    bool is_agent = member->launcher->is_agent;
+    bool joins_parent = parent && parent->role != ROLE_RANK && parent->launch && !is_agent;
+    if (is_agent && parent && parent->role == ROLE_RANK)
+        dissolve_rank(family, parent);
+    member->role = ROLE_LAUNCHER;
+    member->launch = joins_parent ? parent->launch : member->row.pid;
+    roles->structured = true;
+}
+
 static void identify(struct roles *roles, const struct family *family, struct member *member)
 {
-    const struct member *parent = family_parent(family, member);
-    member->launcher = launcher_of_process(&member->row);
-    member->uses_mpi = false;
+    struct member *parent = family_parent(family, member);
+    const struct launcher *launcher = roles_launcher_of(&member->row);
+    g_auto(GStrv) environment = procfile_words(member->row.pid, "environ");
+    /* An agent renames itself, and what it forks has its command line. */
+    bool is_agent = launcher && launcher->is_agent;
+    if (is_agent && member->launcher == launcher)
+        return;
+    member->launcher = is_agent && parent && parent->launcher == launcher ? NULL : launcher;
+    member->uses_mpi = member->uses_collectives = false;
     member->mapped_address_space = 0;
+    member->worker_place = launcher_place_of_worker(environment);
+    member->is_around_agent |= parent && parent->is_around_agent;
     if (member->launcher && !member->launcher->remote) {
-        member->role = ROLE_LAUNCHER;
-        member->launch =
-            parent && parent->role != ROLE_RANK && parent->launch ? parent->launch : member->row.pid;
-        roles->structured = true;
+        make_launcher(roles, family, member, parent);
+    } else if (is_worker(roles, member, parent) &&
+               (parent->role != ROLE_RANK || dissolve_rank(family, parent))) {
+        make_worker(roles, member, parent);
     } else if (parent && parent->role == ROLE_RANK) {
         member->role = ROLE_RANK;
         member->launch = parent->launch;
@@ -139,7 +220,7 @@ static void identify(struct roles *roles, const struct family *family, struct me
     } else if (member->role != ROLE_RANK) {
         member->role = ROLE_SCRIPT;
         member->launch = parent ? parent->launch : 0;
-        identify_by_environment(roles, family, member, parent);
+        identify_by_environment(roles, family, member, parent, environment);
     }
 }
 
@@ -151,13 +232,17 @@ struct mapping_context {
 static void on_mapping(const struct procfile_mapping *mapping, void *pointer)
 {
     const struct mapping_context *context = pointer;
+    static const char *const others[] = {"/libtorch_cpu.", "/libgloo.", "/libnccl.", "/librccl."};
     context->member->uses_mpi |= mapping->executable && strstr(mapping->path, "/libmpi");
+    for (size_t i = 0; mapping->executable && i < G_N_ELEMENTS(others); i++)
+        context->member->uses_collectives |= strstr(mapping->path, others[i]) != NULL;
     leftovers_note_mapping(context->roles->leftovers, mapping->path);
 }
 
 static void read_mappings(struct roles *roles, struct member *member, int64_t now_us)
 {
-    bool settled = member->uses_mpi && now_us - member->first_seen_us > START_UP_US;
+    bool settled =
+        (member->uses_mpi || member->uses_collectives) && now_us - member->first_seen_us > START_UP_US;
     if (member->role == ROLE_LAUNCHER || settled || member->mapped_address_space == member->row.address_space)
         return;
     member->mapped_address_space = member->row.address_space;

@@ -14,6 +14,9 @@ void roles_free(struct roles *roles);
 void roles_make_partial(struct roles *roles);
 bool roles_is_partial(const struct roles *roles);
 
+/* The row of the program that the process runs, or NULL. */
+const struct launcher *roles_launcher_of(const struct proctable_row *row);
+
 /* Call it after each family_refresh. */
 void roles_update(struct roles *roles, const struct family *family, int64_t now_us);
 

@@ -1,6 +1,7 @@
 #include "watchdog/probe/proc/sockets.h"
 
 #include <arpa/inet.h>
+#include <fnmatch.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
@@ -15,6 +16,8 @@
 #define TCP_STATE_ESTABLISHED 1
 #define TCP_STATE_TIME_WAIT 6
 #define TCP_STATE_LISTEN 10
+/* Where Python's multiprocessing and PyTorch listen for the processes that they have started themselves. */
+#define PRIVATE_LISTENERS "@(*/pymp-*/*|listener-*|*/torch-shm-dir-*/*)"
 
 struct endpoint {
     uint32_t address[4]; /* IPv4 as mapped into IPv6 */
@@ -37,6 +40,7 @@ struct sockets {
     GHashTable *by_ends; /* the connected ones */
     GArray *within_host; /* both ends of anyone's connections from this host to itself */
     uint32_t unix_peer;
+    char unix_name[128];
 };
 
 typedef void reply_fn(struct sockets *sockets, const struct nlmsghdr *reply);
@@ -238,6 +242,8 @@ static void on_unix(struct sockets *sockets, const struct nlmsghdr *reply)
 {
     read_attribute(reply, sizeof(struct unix_diag_msg), UNIX_DIAG_PEER, &sockets->unix_peer,
                    sizeof sockets->unix_peer);
+    read_attribute(reply, sizeof(struct unix_diag_msg), UNIX_DIAG_NAME, sockets->unix_name,
+                   sizeof sockets->unix_name - 1);
 }
 
 bool sockets_may_lead_outside(struct sockets *sockets, uint32_t inode)
@@ -248,9 +254,12 @@ bool sockets_may_lead_outside(struct sockets *sockets, uint32_t inode)
     struct unix_diag_req question = {.sdiag_family = AF_UNIX,
                                      .udiag_states = ~0U,
                                      .udiag_ino = inode,
-                                     .udiag_show = UDIAG_SHOW_PEER,
+                                     .udiag_show = UDIAG_SHOW_PEER | UDIAG_SHOW_NAME,
                                      .udiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}};
     sockets->unix_peer = 0;
+    memset(sockets->unix_name, 0, sizeof sockets->unix_name);
     ask_kernel(sockets, &question, sizeof question, false, on_unix);
-    return !find(sockets, sockets->unix_peer);
+    /* An abstract name begins with a null byte. */
+    const char *name = sockets->unix_name + !*sockets->unix_name;
+    return !find(sockets, sockets->unix_peer) && fnmatch(PRIVATE_LISTENERS, name, FNM_EXTMATCH) != 0;
 }

@@ -124,7 +124,9 @@ static enum wait wait_on_descriptor(int pid, int fd, struct sockets *sockets)
         return WAIT_OTHER;
     if (g_str_has_prefix(target, "socket:[")) {
         uint32_t inode = (uint32_t)strtoul(target + strlen("socket:["), NULL, 10);
-        return sockets_may_lead_outside(sockets, inode) ? WAIT_PEER : WAIT_OTHER;
+        return sockets_is_tcp_to_outside(sockets, inode)  ? WAIT_PEER
+               : sockets_may_lead_outside(sockets, inode) ? WAIT_ANY_PEER
+                                                          : WAIT_OTHER;
     }
     bool terminal = g_str_has_prefix(target, "/dev/pts/") || g_str_has_prefix(target, "/dev/tty");
     if (terminal || g_str_has_prefix(target, "pipe:"))
@@ -166,12 +168,15 @@ static enum wait wait_on_set(int pid, const struct procfile_syscall *call, enum 
 {
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
     list_descriptors(pid, call, subject, fds);
+    enum wait weakest = fds->len == 0 ? WAIT_TIMER : WAIT_OTHER;
     for (unsigned i = 0; i < MIN(fds->len, MOST_DESCRIPTORS); i++) {
         enum wait wait = wait_on_descriptor(pid, g_array_index(fds, int, i), sockets);
-        if (wait != WAIT_OTHER)
+        if (wait == WAIT_ANY_PEER)
+            weakest = wait;
+        else if (wait == WAIT_PEER || (wait != WAIT_OTHER && weakest == WAIT_OTHER))
             return wait;
     }
-    return fds->len == 0 ? WAIT_TIMER : WAIT_OTHER;
+    return weakest;
 }
 
 struct holder {

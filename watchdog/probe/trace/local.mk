@@ -2,10 +2,12 @@ noinst_LIBRARIES += libtrace.a
 libtrace_a_SOURCES = \
 	watchdog/probe/trace/breakpoints.c watchdog/probe/trace/breakpoints.h \
 	watchdog/probe/trace/call_breakpoints.c watchdog/probe/trace/call_breakpoints.h \
+	watchdog/probe/trace/descriptors.c watchdog/probe/trace/descriptors.h \
 	watchdog/probe/trace/disarm.c watchdog/probe/trace/disarm.h \
 	watchdog/probe/trace/exchange.h \
 	watchdog/probe/trace/interruption.c watchdog/probe/trace/interruption.h \
 	watchdog/probe/trace/machine.c watchdog/probe/trace/machine.h \
+	watchdog/probe/trace/python_copy.c watchdog/probe/trace/python_copy.h \
 	watchdog/probe/trace/rotation.c watchdog/probe/trace/rotation.h \
 	watchdog/probe/trace/round_wait.h \
 	watchdog/probe/trace/stack_probe.c watchdog/probe/trace/stack_probe.h \

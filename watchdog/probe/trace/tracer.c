@@ -214,12 +214,15 @@ static enum snapshot_result hold(struct tracer *tracer, int pid, int tid, int *s
     return tracee->late ? SNAPSHOT_MISSED : SNAPSHOT_TAKEN;
 }
 
-static enum snapshot_result copy_stack(int tid, struct snapshot *snapshot, unsigned char *stack,
-                                       size_t capacity)
+static enum snapshot_result copy_stack(int tid, const struct snapshot_target *target)
 {
+    struct snapshot *snapshot = target->snapshot;
+    size_t capacity = target->capacity;
+    if (target->python)
+        python_copy_take(tid, target->python);
     snapshot->stack_address = snapshot->state.registers[MACHINE_STACK_POINTER] - RED_ZONE;
     ssize_t length =
-        process_vm_readv(tid, &(struct iovec){stack, capacity}, 1,
+        process_vm_readv(tid, &(struct iovec){target->stack, capacity}, 1,
                          &(struct iovec){(void *)(uintptr_t)snapshot->stack_address, capacity}, 1, 0);
     snapshot->stack_length = (size_t)MAX(length, 0);
     if (length < 0 && (errno == EPERM || errno == ENOSYS))
@@ -246,28 +249,30 @@ static bool may_stop_runner(struct tracer *tracer, int tid)
 }
 
 static enum snapshot_result snapshot_of_sleeper(int pid, int tid, const struct procfile_syscall *call,
-                                                struct snapshot *snapshot, unsigned char *stack,
-                                                size_t capacity)
+                                                const struct snapshot_target *target)
 {
-    *snapshot = (struct snapshot){.state = {.program_counter = call->program_counter,
-                                            .registers[MACHINE_STACK_POINTER] = call->stack_pointer,
-                                            .known = 1U << MACHINE_STACK_POINTER,
-                                            .syscall = call->number}};
-    enum snapshot_result result = copy_stack(tid, snapshot, stack, capacity);
+    /* Python comes back to the same native frames from anywhere, so it must not have woken at all. */
+    int64_t sleeps = target->python ? procfile_sleeps(pid, tid) : 0;
+    *target->snapshot = (struct snapshot){.state = {.program_counter = call->program_counter,
+                                                    .registers[MACHINE_STACK_POINTER] = call->stack_pointer,
+                                                    .known = 1U << MACHINE_STACK_POINTER,
+                                                    .syscall = call->number}};
+    enum snapshot_result result = copy_stack(tid, target);
     struct procfile_syscall after;
     bool stayed = procfile_syscall(pid, tid, &after) == PROCFILE_BLOCKED &&
                   after.stack_pointer == call->stack_pointer &&
-                  after.program_counter == call->program_counter;
+                  after.program_counter == call->program_counter &&
+                  (!target->python || sleeps == procfile_sleeps(pid, tid));
     return result == SNAPSHOT_TAKEN && !stayed ? SNAPSHOT_MISSED : result;
 }
 
 enum snapshot_result tracer_snapshot(struct tracer *tracer, int pid, int tid, bool thorough,
-                                     struct snapshot *snapshot, unsigned char *stack, size_t capacity)
+                                     const struct snapshot_target *target)
 {
     struct procfile_syscall call;
     if (procfile_syscall(pid, tid, &call) == PROCFILE_BLOCKED) {
         if (!may_stop_sleeper(tracer, pid, tid, &call, TO_SAMPLE) || !thorough)
-            return snapshot_of_sleeper(pid, tid, &call, snapshot, stack, capacity);
+            return snapshot_of_sleeper(pid, tid, &call, target);
     } else if (!may_stop_runner(tracer, tid)) {
         return SNAPSHOT_MISSED;
     }
@@ -275,8 +280,7 @@ enum snapshot_result tracer_snapshot(struct tracer *tracer, int pid, int tid, bo
     enum snapshot_result result = hold(tracer, pid, tid, &status);
     if (result != SNAPSHOT_TAKEN)
         return result;
-    result =
-        machine_read(tid, &snapshot->state) ? copy_stack(tid, snapshot, stack, capacity) : SNAPSHOT_MISSED;
+    result = machine_read(tid, &target->snapshot->state) ? copy_stack(tid, target) : SNAPSHOT_MISSED;
     release(tracer, tid, status);
     return result;
 }

@@ -5,6 +5,7 @@
 
 #include "watchdog/evidence/sample.h"
 #include "watchdog/probe/trace/machine.h"
+#include "watchdog/probe/trace/python_copy.h"
 #include "watchdog/probe/trace/round_wait.h"
 
 struct tracer;
@@ -13,6 +14,14 @@ struct snapshot {
     struct machine_state state;
     uint64_t stack_address;
     size_t stack_length;
+};
+
+/* Where a snapshot goes. */
+struct snapshot_target {
+    struct snapshot *snapshot;
+    unsigned char *stack;
+    size_t capacity;
+    struct python_copy *python; /* or NULL */
 };
 
 enum snapshot_result {
@@ -38,11 +47,11 @@ typedef bool tracer_guard_fn(int tid, bool armed, void *context);
 struct tracer *tracer_new(tracer_guard_fn *guard, round_wait_fn *wait, void *context);
 void tracer_free(struct tracer *tracer);
 
-/* Copies the registers, and up to CAPACITY bytes from the top of the stack. A sleeping thread is not woken,
+/* Copies the registers, the top of the stack, and the Python frames. A sleeping thread is not woken,
  * and so shows only two registers, unless THOROUGH and it would not notice. A running one is missed if it
  * may be in a large transfer. */
 enum snapshot_result tracer_snapshot(struct tracer *tracer, int pid, int tid, bool thorough,
-                                     struct snapshot *snapshot, unsigned char *stack, size_t capacity);
+                                     const struct snapshot_target *target);
 
 /* How many stops it has caused so far. */
 unsigned tracer_stops(const struct tracer *tracer);

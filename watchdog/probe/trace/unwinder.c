@@ -10,6 +10,7 @@
 
 #include "src/base/duration.h"
 #include "src/base/paths.h"
+#include "watchdog/probe/trace/descriptors.h"
 
 #define GIVE_UP_AFTER_US (60 * SECOND_US)
 #define RESTART_PAUSE_US (200 * MILLISECOND_US)
@@ -126,10 +127,10 @@ struct exchange *unwinder_prepare(struct unwinder *unwinder)
     return unwinder->pid && !unwinder->asked_us ? unwinder->exchange : NULL;
 }
 
-bool unwinder_ask(struct unwinder *unwinder, enum question question, int64_t patience_us)
+bool unwinder_ask(struct unwinder *unwinder, enum question question, int memory, int64_t patience_us)
 {
     unwinder->exchange->question = question;
     unwinder->asked_us = g_get_monotonic_time();
-    send(unwinder->socket, "?", 1, MSG_NOSIGNAL);
+    descriptors_send(unwinder->socket, "?", 1, memory);
     return await_answer(unwinder, patience_us);
 }

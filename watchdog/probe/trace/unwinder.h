@@ -12,8 +12,8 @@ void unwinder_free(struct unwinder *unwinder);
 /* The memory to put a question in, or NULL while the unwinder is still busy with a late one or cannot run. */
 struct exchange *unwinder_prepare(struct unwinder *unwinder);
 
-/* Returns whether the answer came in time. */
-bool unwinder_ask(struct unwinder *unwinder, enum question question, int64_t patience_us);
+/* Returns whether the answer came in time. MEMORY is a descriptor to send with the question, or -1. */
+bool unwinder_ask(struct unwinder *unwinder, enum question question, int memory, int64_t patience_us);
 
 /* The caller's waitpid has collected PID, which may be the unwinder. */
 void unwinder_on_exit(struct unwinder *unwinder, int pid);

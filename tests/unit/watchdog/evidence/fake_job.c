@@ -50,8 +50,9 @@ void fake_job_sample(struct fake_job *job)
                                            .role = fake->role,
                                            .launch = fake->role == ROLE_SCRIPT || fake->is_plain ? 0 : 10,
                                            .rank = fake->rank,
-                                           .uses_mpi = fake->uses_mpi,
+                                           .uses_collectives = fake->uses_collectives,
                                            .has_gpu = fake->has_gpu,
+                                           .is_agent = fake->is_agent,
                                            .ignores_interrupts = fake->ignores_interrupts,
                                            .first_thread = sample->threads->len};
             g_array_append_val(sample->processes, first);

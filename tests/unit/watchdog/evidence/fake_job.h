@@ -23,8 +23,9 @@ struct fake_thread {
     enum role role;
     int rank;
     bool is_plain;
-    bool uses_mpi;
+    bool uses_collectives;
     bool has_gpu;
+    bool is_agent;
     bool ignores_interrupts;
 
     int period; /* it acts in every so many rounds; 0 for in each */
@@ -52,7 +53,7 @@ struct fake_thread {
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are designated initialisers. */
 #define SPINS .run_us = FAKE_ROUND_US
 #define RANK(number)                                                                                         \
-    .pid = 100 + (number), .parent = 10, .role = ROLE_RANK, .rank = (number), .uses_mpi = true
+    .pid = 100 + (number), .parent = 10, .role = ROLE_RANK, .rank = (number), .uses_collectives = true
 #define HELD_RANK(number) RANK(number), SPINS, .place = PLACE_MPI, .call = "MPI_Recv"
 #define THREAD_OF(number) .pid = 100 + (number)
 #define CHILD_OF(number) .pid = 200 + (number), .parent = 100 + (number), .role = ROLE_RANK, .rank = (number)

@@ -74,3 +74,54 @@ TEST(only_a_gpu_that_the_main_line_may_be_waiting_for_counts)
     };
     fake_job_assert(cases, G_N_ELEMENTS(cases));
 }
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are designated initialisers. */
+#define IN_GLOO .wait = WAIT_THREAD, .place = PLACE_MPI, .call = "c10d::Work::wait"
+#define ON_GPU SPINS, .has_gpu = true, .place = PLACE_MPI, .call = "cudaStreamSynchronize"
+#define AGENT .pid = 10, .role = ROLE_LAUNCHER, .is_agent = true
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+TEST(waits_outside_mpi)
+{
+    static const struct fake_case cases[] = {
+        {"gloo:",
+         {{RANK(0), IN_GLOO}, {THREAD_OF(0), .run_us = 50, .wait = WAIT_ANY_PEER, .place = PLACE_SERVICE}},
+         ""},
+        {"gloo, with a member outside the job:",
+         {{RANK(0), IN_GLOO}, {THREAD_OF(0), .wait = WAIT_PEER, .place = PLACE_SERVICE}},
+         "peer"},
+        {"gloo that returns:", {{RANK(0), IN_GLOO, .returns = true}}, "other-call"},
+        {"gloo that wakes, without breakpoints:",
+         {{RANK(0), IN_GLOO, .run_us = 50, .lacks_breakpoints = true}},
+         "unseen-breakpoint"},
+        {"gloo that sleeps, without breakpoints:", {{RANK(0), IN_GLOO, .lacks_breakpoints = true}}, ""},
+        {"a GPU, beside a proxy thread:",
+         {{RANK(0), ON_GPU}, {THREAD_OF(0), SPINS, .place = PLACE_SERVICE}},
+         "held-with-gpu gpu-wait"},
+        {"a GPU, with keep-alives:",
+         {{RANK(0), ON_GPU, .tcp_bytes = 1500}, {RANK(1), ON_GPU, .tcp_bytes = 1500}},
+         "held-with-gpu gpu-wait"},
+        {"a GPU, with data:", {{RANK(0), ON_GPU, .tcp_bytes = 3000}}, "tcp"},
+        {"a side thread's GPU:", {{HELD_RANK(0)}, {THREAD_OF(0), ON_GPU}}, "held-with-thread gpu-wait"},
+        {"an agent without workers:", {{AGENT}}, "rendezvous"},
+        {"an agent with a worker:", {{AGENT, .wait = WAIT_ANY_PEER}, {RANK(0), IN_GLOO}}, ""},
+    };
+    fake_job_assert(cases, G_N_ELEMENTS(cases));
+}
+
+TEST(gloo_holds_only_a_rank_that_a_launcher_has_started)
+{
+    static const struct {
+        struct fake_thread threads[FAKE_THREADS];
+        enum stance stance;
+    } cases[] = {{{{RANK(0), IN_GLOO}}, STANCE_HELD},
+                 {{{PLAIN(100, 1), IN_GLOO}}, STANCE_ASLEEP},
+                 {{{RANK(0), .wait = WAIT_CHILD}, {CHILD_OF(0), IN_GLOO}}, STANCE_ASLEEP},
+                 {{{PLAIN(100, 1), ON_GPU}}, STANCE_HELD}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct fake_job job = fake_job_start(cases[i].threads);
+        fake_job_run(&job, 20);
+        CU_ASSERT_EQUAL(summary_rank(job.summary, 0)->stance, cases[i].stance);
+        fake_job_end(&job);
+    }
+}

@@ -339,3 +339,39 @@ TEST(the_longest_spell_is_kept_for_each_window)
     CU_ASSERT_EQUAL(statistics->longest_silence_us, 1444 * SECOND_US);
     CU_ASSERT_EQUAL(statistics->strongest_us[REASON_COMPUTING], MINUTES(3));
 }
+
+TEST(a_wait_for_a_gpu_is_warned_of_at_stall_and_reaped_at_slow)
+{
+    struct trial trial = start("HH", REASONS(GPU_WAIT) | REASONS(HELD_WITH_GPU), "");
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(11)), NEVER);
+    CU_ASSERT_EQUAL(trial.notices[NOTICE_SPARED], 1);
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(120)), 109 * 60);
+    trial = start("HH", REASONS(GPU_WAIT) | REASONS(HELD_WITH_GPU), "");
+    print_error(&trial, true);
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(120)), 60);
+}
+
+TEST(a_rank_with_a_gpu_open_works_unless_it_sleeps_while_others_wait_for_theirs)
+{
+    struct trial trial = start("Ha", REASONS(GPU_WAIT) | REASONS(GPU), "");
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(200)), 120 * 60);
+    trial = start("Ha", REASONS(GPU), "");
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(200)), NEVER);
+    trial = start("H", REASONS(GPU_WAIT) | REASONS(GPU), "");
+    trial.summary.stances[STANCE_WORKING] = 1;
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(200)), NEVER);
+}
+
+TEST(an_agents_restart_is_no_hang)
+{
+    struct trial trial = start("", REASONS(RENDEZVOUS), "");
+    print_error(&trial, true);
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(9)), NEVER);
+    set_ranks(&trial, "aa");
+    trial.summary.reasons = REASONS(RANKS_CHANGED);
+    trial.summary.restarted = true;
+    run(&trial, SECOND_US);
+    trial.summary.reasons = REASONS(NAP);
+    trial.summary.restarted = false;
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(100)), NEVER);
+}

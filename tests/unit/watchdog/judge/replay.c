@@ -51,6 +51,14 @@ TEST(a_capture_of_format_2_gets_its_verdict_from_quick_checks_and_two_nodes)
     replay_close(&replay);
 }
 
+TEST(a_capture_of_format_3_shows_a_python_loop_to_poll)
+{
+    struct replay replay = open_fixture("python-polls");
+    CU_ASSERT_EQUAL(replay_play(&replay, false), VERDICT_STALL);
+    CU_ASSERT_EQUAL(summary_rank(replay.summary, 0)->stance, STANCE_POLLING);
+    replay_close(&replay);
+}
+
 TEST(counters_alone_name_the_rank_that_is_idle_while_the_others_doze)
 {
     struct replay replay = open_fixture("asleep-in-init");

@@ -2,19 +2,19 @@
 
 #include "tests/unit/unit.h"
 
-/* One letter a rank: Barrier, the same by another path, Recv, Polling, Finalize, asleep, dozing, stopped,
- * gone. */
+/* One letter a rank: Barrier, the same by another path, Recv, a receive at the first path, Polling, Finalize,
+ * asleep, dozing, stopped, gone. */
 static void assert_suspects(const char *ranks, const char *expected)
 {
-    static const enum stance stances[] = {STANCE_HELD,    STANCE_HELD,     STANCE_HELD,
-                                          STANCE_POLLING, STANCE_FINALIZE, STANCE_ASLEEP,
-                                          STANCE_DOZING,  STANCE_STOPPED,  STANCE_GONE};
-    static const char letters[] = "BbRPFadsg";
+    static const enum stance stances[] = {STANCE_HELD,     STANCE_HELD,   STANCE_HELD,   STANCE_POLLING,
+                                          STANCE_FINALIZE, STANCE_ASLEEP, STANCE_DOZING, STANCE_STOPPED,
+                                          STANCE_GONE,     STANCE_HELD};
+    static const char letters[] = "BbRPFadsgr";
     g_autoptr(GArray) views = g_array_new(FALSE, FALSE, sizeof(struct rank_view));
     for (const char *letter = ranks; *letter; letter++) {
         struct rank_view view = {.stance = stances[strchr(letters, *letter) - letters],
                                  .call = {g_ascii_toupper(*letter)},
-                                 .path = *letter};
+                                 .path = *letter == 'r' ? 'B' : *letter};
         g_array_append_val(views, view);
     }
     suspects_mark(views);
@@ -31,7 +31,7 @@ TEST(suspects_are_those_that_the_others_wait_for)
         {"aas", "..^"},   {"aaa", "..."},   {"gBB", "^.."},   {"BF", ".^"},     {"PFF", ".^^"},
         {"aFF", "^.."},   {"FFF", "..."},   {"dBB", "^.."},   {"ddd", "..."},   {"daB", ".^."},
         {"BbB", ".^."},   {"Bb", ".."},     {"bBBR", "...^"}, {"s", "^"},       {"ss", ".."},
-        {"a", "."}};
+        {"a", "."},       {"Brb", "..^"},   {"BBr", "..."}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         assert_suspects(cases[i][0], cases[i][1]);
 }
