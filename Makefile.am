@@ -13,6 +13,7 @@ ARFLAGS = cr
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
+pkglibexec_SCRIPTS =
 check_PROGRAMS =
 check_DATA =
 EXTRA_PROGRAMS =

@@ -25,6 +25,7 @@ _yawatch() {
     fi
     case $name:$before in
     *:--breakpoints) _yawatch_offer 'auto perf ptrace off' "$word" ;;
+    *:--trace) _yawatch_offer 'auto on off' "$word" ;;
     *:--signal) _yawatch_offer 'TERM INT HUP USR1 USR2' "$word" ;;
     yactl:"$1") _yawatch_offer 'hold release priority rerun purge' "$word" ;;
     yasub:--after | yasub:--after-any | yastatus:-j | yastatus:--jobs | yacancel:* | yactl:*)

@@ -7,6 +7,7 @@ WATCHDOG_UNIT_TESTS = \
 	tests/unit/record/rerun.c
 
 include launchers/local.mk
+include watchdog/recorder/local.mk
 include watchdog/evidence/local.mk
 include watchdog/judge/local.mk
 include watchdog/probe/proc/local.mk
@@ -26,7 +27,7 @@ UNWIND_LIBS = $(DW_LIBS) $(HWLOC_LIBS) $(DEMANGLE_LIBS)
 bin_PROGRAMS += bin/yawatch
 bin_yawatch_SOURCES = src/cmd/yawatch.c
 bin_yawatch_LDADD = $(WATCHDOG_LIBS)
-EXTRA_bin_yawatch_DEPENDENCIES = libexec/yawatch/yakeeper libexec/yawatch/yaunwind
+EXTRA_bin_yawatch_DEPENDENCIES = libexec/yawatch/yakeeper libexec/yawatch/yaunwind libexec/yawatch/libyarecorder.so
 
 pkglibexec_PROGRAMS += libexec/yawatch/yakeeper libexec/yawatch/yaunwind
 libexec_yawatch_yakeeper_SOURCES = src/cmd/yakeeper.c
@@ -90,9 +91,10 @@ tests_bench_head_CFLAGS = $(TEST_CFLAGS)
 tests_bench_head_LDADD = $(WATCHDOG_LIBS)
 
 .PHONY: bench-watch soak fuzz fuzz-ini fuzz-lines
-bench-watch: all bin/thread-stacks tests/bench/stack-sample tests/bench/head
+bench-watch: all bin/thread-stacks tests/bench/stack-sample tests/bench/head tests/bench/wait-graph
 	tests/bench/stack-sample
 	tests/bench/head
+	tests/bench/wait-graph
 	PATH='$(abs_builddir)/bin':"$$PATH" python3 -u $(srcdir)/tests/bench/watchdog/watch.py
 
 soak: all

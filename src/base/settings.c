@@ -62,16 +62,29 @@ static bool parse_pattern(const char *text, G_GNUC_UNUSED int64_t *number, GErro
     return compiled;
 }
 
+static bool find_choice(const char *const *names, size_t count, const char *text, int64_t *number)
+{
+    for (*number = 0; *number < (int64_t)count; ++*number)
+        if (g_ascii_strcasecmp(text, names[*number]) == 0)
+            return true;
+    return false;
+}
+
+static bool parse_trace(const char *text, int64_t *number, GError **error)
+{
+    static const char *const names[] = {[TRACE_AUTO] = "auto", [TRACE_ON] = "on", [TRACE_OFF] = "off"};
+    return find_choice(names, G_N_ELEMENTS(names), text, number) ||
+           error_set(error, "'%s' is not one of auto, on and off", text);
+}
+
 static bool parse_breakpoints(const char *text, int64_t *number, GError **error)
 {
     static const char *const names[] = {[BREAKPOINTS_AUTO] = "auto",
                                         [BREAKPOINTS_PERF] = "perf",
                                         [BREAKPOINTS_PTRACE] = "ptrace",
                                         [BREAKPOINTS_OFF] = "off"};
-    for (*number = 0; *number < (int64_t)G_N_ELEMENTS(names); ++*number)
-        if (g_ascii_strcasecmp(text, names[*number]) == 0)
-            return true;
-    return error_set(error, "'%s' is not one of auto, perf, ptrace and off", text);
+    return find_choice(names, G_N_ELEMENTS(names), text, number) ||
+           error_set(error, "'%s' is not one of auto, perf, ptrace and off", text);
 }
 
 static const struct spec {
@@ -118,6 +131,8 @@ static const struct spec {
     [SETTING_SIGNATURES] = {"signatures", "FILE", NULL, NULL, true, "Add or override error signatures"},
     [SETTING_BREAKPOINTS] = {"breakpoints", "HOW", parse_breakpoints, "auto", false,
                              "auto, perf, ptrace or off (auto)"},
+    [SETTING_TRACE] = {"trace", "WHEN", parse_trace, "auto", false,
+                       "Record MPI calls: on, off, or auto for a rerun after a deadlock (auto)"},
     [SETTING_PROFILE] = {"profile", "NAME", NULL, NULL, false,
                          "Use this [profile.NAME] of the configuration"},
 };

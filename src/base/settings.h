@@ -29,6 +29,7 @@ enum setting {
     SETTING_ON_STALL_TIME,
     SETTING_SIGNATURES,
     SETTING_BREAKPOINTS,
+    SETTING_TRACE,
     SETTING_PROFILE,
     SETTING_COUNT,
 };
@@ -49,6 +50,13 @@ enum breakpoint_choice {
     BREAKPOINTS_PERF,
     BREAKPOINTS_PTRACE,
     BREAKPOINTS_OFF,
+};
+
+/* The values of SETTING_TRACE. */
+enum trace_choice {
+    TRACE_AUTO,
+    TRACE_ON,
+    TRACE_OFF,
 };
 
 struct setting_value {

@@ -28,7 +28,7 @@ libexec_yawatch_yawebhook_SOURCES = src/cmd/yawebhook.c
 libexec_yawatch_yawebhook_LDADD = libweb.a $(SHARED_LIBS) $(CURL_LIBS)
 
 SCRIPTED_PROVIDERS = libexec/yawatch/provider.bash libexec/yawatch/yacloud-azure libexec/yawatch/yacloud-upcloud
-pkglibexec_SCRIPTS = $(SCRIPTED_PROVIDERS)
+pkglibexec_SCRIPTS += $(SCRIPTED_PROVIDERS)
 CLEANFILES += $(SCRIPTED_PROVIDERS)
 EXTRA_DIST += etc/providers
 $(SCRIPTED_PROVIDERS): libexec/yawatch/%: $(srcdir)/etc/providers/%

@@ -32,6 +32,15 @@ static char **set_job_variables(char **environment, const struct job *job, int c
     return environment;
 }
 
+/* EARLIER has the results of the job's attempts so far, and may be NULL. */
+static char **note_deadlock(char **environment, const json_t *earlier)
+{
+    for (size_t i = 0; i < json_array_size(earlier); i++)
+        if (verdict_from_name(json_get_text(json_array_get(earlier, i), "verdict")) == VERDICT_DEADLOCK)
+            return g_environ_setenv(environment, VERDICT_AFTER_DEADLOCK_VARIABLE, "1", TRUE);
+    return environment;
+}
+
 static char **job_environment(const struct queue *queue, const struct job *job, const struct attempt *attempt,
                               GBytes *stored)
 {
@@ -82,11 +91,13 @@ pid_t launch_attempt(struct queue *queue, const struct backend *backend, const s
     g_autoptr(GBytes) script = NULL;
     store_begin(queue->store);
     read_submission(queue->store, attempt, &job, &spec, &stored, &script);
+    g_autoptr(json_t) earlier =
+        attempt->number > 1 ? store_get_results(queue->store, job.id, job.earlier_attempts) : NULL;
     if (!store_commit(queue->store, error))
         return -1;
     bool bind = attempt->cpus && queue->config.bind && placement_is_real(queue->placement);
     g_autofree char *topology = bind ? placement_describe(queue->placement, attempt->cpus) : NULL;
-    g_auto(GStrv) environment = job_environment(queue, &job, attempt, stored);
+    g_auto(GStrv) environment = note_deadlock(job_environment(queue, &job, attempt, stored), earlier);
     struct launch launch = {
         .flags = spec.flags,
         .batch_options = spec.batch_options,
@@ -151,6 +162,7 @@ json_t *launch_order(struct queue *queue, const struct attempt *attempt, int nod
     /* A client that did not know that the job would go to the pool has sent its whole environment. */
     g_auto(GStrv) environment =
         set_job_variables(spec.fetch ? environment_unpack(stored) : g_new0(char *, 1), &job, cores);
+    environment = note_deadlock(environment, earlier);
     for (size_t i = 0; i < json_array_size(earlier); i++)
         json_object_del(json_array_get(earlier, i), "ranks");
     json_t *order = spec_pack(&spec);

@@ -50,3 +50,6 @@ bool verdict_is_hang(enum verdict verdict);
 
 /* Whether running the job again may help. FINALIZED: all its ranks had reached MPI_Finalize. */
 bool verdict_allows_rerun(enum verdict verdict, enum cause cause, bool finalized);
+
+/* The queue sets it for a supervisor whose job has deadlocked in an earlier attempt. */
+#define VERDICT_AFTER_DEADLOCK_VARIABLE "YAWATCH_AFTER_DEADLOCK"

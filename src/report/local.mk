@@ -2,6 +2,7 @@
 
 noinst_LIBRARIES += libreport.a
 libreport_a_SOURCES = \
+	src/report/graph_picture.c src/report/graph_picture.h \
 	src/report/heatmap.c src/report/heatmap.h \
 	src/report/history.c src/report/history.h \
 	src/report/history_view.c src/report/history_view.h \

@@ -2,6 +2,7 @@
 
 #include "src/queue/client/phrase.h"
 #include "src/queue/protocol/wire.h"
+#include "src/report/graph_picture.h"
 #include "src/report/html.h"
 #include "src/report/picture.h"
 #include "src/report/stacktree.h"
@@ -38,6 +39,11 @@ static const char opening[] =
     "solid #ccd2d9}\n"
     ".stacks .stacks,.stacks "
     "details{margin-left:.6em}.leaf{font-weight:600}.ranks{font-weight:400;margin-left:.6em}\n"
+    ".graph{width:100%;overflow:visible;margin-top:.6em;font:13px ui-monospace,monospace}.graph "
+    ".rank{text-anchor:middle;font-weight:600}\n"
+    ".graph "
+    "rect{shape-rendering:auto}.waiter{fill:#e6edf6;stroke:#7fa3cc}.root{fill:#fbe4e1;stroke:#b3261e}\n"
+    ".edge{fill:none;stroke:#1d232a;stroke-width:1.5}.gap{stroke-dasharray:3}.tip{fill:#1d232a}\n"
     "</style>\n";
 
 static const char *tone_of(const json_t *attempt)
@@ -145,7 +151,10 @@ static void add_attempt(GString *page, const json_t *attempt, size_t position)
         html_add(page, "<p class='faint'>Exit status %" G_GINT64_FORMAT ".</p>\n",
                  wire_integer(attempt, "exit_status"));
     add_diagnosis(page, json_object_get(attempt, "diagnosis"));
+    graph_picture_add(page, json_object_get(attempt, "finding"));
     add_spared(page, attempt);
+    if (json_get_text(attempt, "slow_ranks_text"))
+        html_add(page, "<h3>Slow ranks</h3>\n<p>%s.</p>\n", html_text(attempt, "slow_ranks_text"));
     add_timeline(page, attempt);
     add_errors(page, json_object_get(attempt, "signatures"));
     add_stacks(page, attempt);

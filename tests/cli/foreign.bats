@@ -8,13 +8,13 @@ need_prefix() {
     [[ -d ${!1:-} ]] || lacking "needs $1"
 }
 
-# use_foreign_mpi NAME PREFIX: both have MPICH's ABI, and Intel's package has no header.
+# use_foreign_mpi NAME PREFIX [PROGRAM]: both have MPICH's ABI, and Intel's package has no header.
 # shellcheck disable=SC2034
 use_foreign_mpi() {
-    local header
+    local header program=${3:-ranks}
     header=$(mpicc.mpich -show | grep -o -- '-I[^ ]*')
-    build "ranks-$1" programs/ranks.c cc "$header" -Wl,--no-as-needed "-L$2/lib" "-Wl,-rpath,$2/lib" -lmpi
-    RANKS=$PROGRAMS/ranks-$1
+    build "$program-$1" "programs/$program.c" cc "$header" -Wl,--no-as-needed "-L$2/lib" "-Wl,-rpath,$2/lib" -lmpi
+    RANKS=$PROGRAMS/$program-$1
     LAUNCH=(env "PATH=$2/bin:$PATH" "I_MPI_ROOT=$2" "FI_PROVIDER_PATH=$2/lib" FI_PROVIDER=tcp "UCX_TLS=tcp,self" mpirun)
 }
 
@@ -70,4 +70,21 @@ use_apptainer() {
     use_apptainer
     use_mpi mpich
     on_testbed slurm spared_then_reaped env UCX_TLS=tcp,self srun --mpi=pmi2 "${CONTAINED[@]}"
+}
+
+# is_traced NAME PREFIX
+is_traced() {
+    use_foreign_mpi "$1" "$2" waits
+    run -75 yawatch "${QUICK[@]}" --trace on -- "${LAUNCH[@]}" -np 2 "$RANKS" long_life
+    [[ $output == *"rank 1 waits for tag 17 from rank 0, which sent it tag 71"* ]]
+}
+
+@test "Intel MPI is traced" {
+    need_prefix INTEL_MPI_PREFIX
+    is_traced intel "$INTEL_MPI_PREFIX"
+}
+
+@test "MVAPICH is traced" {
+    need_prefix MVAPICH_PREFIX
+    is_traced mvapich "$MVAPICH_PREFIX"
 }

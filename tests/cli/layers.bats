@@ -16,9 +16,10 @@ includes_only() {
     includes_only src/record src/base
     includes_only src/report src/queue/client src/queue/protocol src/base src/record
     includes_only launchers src/base
-    includes_only watchdog/evidence src/base
-    includes_only watchdog/judge watchdog/evidence src/base src/record
-    local lower=(watchdog/evidence launchers src/base src/record) folder
+    includes_only watchdog/recorder
+    includes_only watchdog/evidence watchdog/recorder src/base
+    includes_only watchdog/judge watchdog/recorder watchdog/evidence src/base src/record
+    local lower=(watchdog/recorder watchdog/evidence launchers src/base src/record) folder
     includes_only watchdog/probe/proc "${lower[@]}"
     includes_only watchdog/unwind watchdog/probe "${lower[@]}"
     for folder in watchdog/{probe,judge,loop,nodes,report,run,modes}; do

@@ -17,19 +17,19 @@ build() {
     mv "$output.$$" "$output"
 }
 
-# use_mpi openmpi|openmpi5|mpich: sets MPIRUN, and RANKS to tests/programs/ranks.c built for it.
+# use_mpi openmpi|openmpi5|mpich: sets MPIRUN and MPICC, and RANKS to tests/programs/ranks.c built for it.
 # shellcheck disable=SC2034
 use_mpi() {
-    local compiler=mpicc.$1
+    MPICC=mpicc.$1
     MPIRUN=("mpirun.$1")
     if [[ $1 == openmpi5 ]]; then
         [[ -n ${OPENMPI5_PREFIX:-} ]] || lacking "needs OPENMPI5_PREFIX"
-        compiler=$OPENMPI5_PREFIX/bin/mpicc
+        MPICC=$OPENMPI5_PREFIX/bin/mpicc
         MPIRUN=("$OPENMPI5_PREFIX/bin/mpirun")
     fi
     [[ $1 == mpich ]] || MPIRUN+=(--oversubscribe)
-    need_program "$compiler"
-    build "ranks-$1" programs/ranks.c "$compiler"
+    need_program "$MPICC"
+    build "ranks-$1" programs/ranks.c "$MPICC"
     RANKS=$PROGRAMS/ranks-$1
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "src/base/duration.h"
+#include "watchdog/recorder/calls.h"
 
 #define FIELD(name) to.name = number(list, next++);
 
@@ -36,6 +37,9 @@ static struct thread_sample read_thread(const json_t *list)
     CAPTURE_THREAD(FIELD)
     if (json_is_string(json_array_get(list, next)))
         g_strlcpy(to.name, json_string_value(json_array_get(list, next)), sizeof to.name);
+    for (unsigned call = 1; call < RECORDED_COUNT; call++)
+        if (g_strcmp0(json_string_value(json_array_get(list, next + 1)), recorded_rows[call].name) == 0)
+            to.recorded_call = call;
     return to;
 }
 
@@ -265,6 +269,7 @@ enum verdict replay_play(struct replay *replay, bool to_the_end)
             judge_start_over(&replay->judge, json_integer_value(part(replay, "started_over")));
         judge_skip(&replay->judge, json_integer_value(part(replay, "skipped")));
         replay->judge.snoozed_until_us = json_integer_value(part(replay, "snoozed_until"));
+        replay->judge.deadlock_is_proven = part(replay, "proven") != NULL;
         if (part(replay, "sample"))
             load_sample(replay);
         judge_round(replay, part(replay, "quick"));

@@ -142,3 +142,35 @@ END
         await ssh -n "node$node" '! pgrep -f "[t]raining.py"'
     done
 }
+
+# In these three, $RANKS is tests/programs/waits.c.
+traced_wrong_tag() {
+    start wrong_tag --trace on
+    ends_with 75
+    reports '[.finding.text, (.ranks | map(.waits_for)), (.ranks | map(.host) | unique | length)]' \
+        '["rank 1 waits for tag 17 from rank 0, which sent it tag 71",[[1],[0]],2]'
+}
+
+traced_slow_rank() {
+    start one_is_slow --trace on
+    outlasts_windows
+    kill -TERM "$(<supervisor)"
+    await test -s status
+    reports '[.slow_ranks, (.slow_ranks_text | startswith("rank 1 on node2 is slow"))]' '[[1],true]'
+}
+
+# Each node's supervisor is a step of srun's, so it is denied ptrace by a wrapper of that name.
+traced_without_ptrace() {
+    mkdir wrappers
+    cat >wrappers/srun <<END
+#!/bin/bash
+for word; do
+    words+=("\$word")
+    [[ \$word != --chdir=/ ]] || words+=("$DENY" both)
+done
+exec "$(command -v srun)" "\${words[@]}"
+END
+    chmod +x wrappers/srun
+    PATH=$PWD/wrappers:$PATH ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 traced_wrong_tag
+    reports '[.finding.proven, (.reasons | has("unseen-transfer")), (.ranks | map(.stack))]' '[true,true,[[],[]]]'
+}

@@ -53,6 +53,7 @@ static const struct other_call {
     {CALL_START, "c10d::ProcessGroupGloo",
      "_ZN4c10d16ProcessGroupGloo@(7enqueue|4send|4recv|13recvAnysource)E*"},
     {CALL_OTHER, "c10d::TCPStore::wait", "_ZN4c10d8TCPStore@(6doWait|14waitForWorkers)E*"},
+    {CALL_OTHER, "c10::Future::wait", "_ZN@(3c106ivalue6Future|5torch3jit19PythonFutureWrapper)4waitEv"},
     {CALL_OTHER, "gloo::connectFullMesh", "_ZN4gloo10rendezvous7Context15connectFullMeshE*"},
     {CALL_GPU, "c10d::WorkNCCL::wait", "_ZN4c10d16ProcessGroupNCCL8WorkNCCL@(4wait|19synchronizeInternal)E*"},
     /* A copy, a free and a launch into a full queue all wait for the work before them. */
@@ -117,7 +118,8 @@ bool calls_name_of_symbol(const char *symbol, char *name, size_t size)
 /* TEXT is a symbol without its suffixes, or a row's name. */
 static const struct other_call *find_other_call(const char *text)
 {
-    static const char *const prefixes[] = {"_ZN4c10d", "_ZN4gloo", "c10d::", "gloo::", "cu", "hip", "nccl"};
+    static const char *const prefixes[] = {
+        "_ZN4c10d", "_ZN4gloo", "_ZN3c106iv", "_ZN5torch3jit19", "c10", "gloo::", "cu", "hip", "nccl"};
     bool may_match = false;
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         may_match |= *text == *prefixes[i] && g_str_has_prefix(text, prefixes[i]);

@@ -113,6 +113,9 @@ static void assess_process(const struct round *round, const struct process_sampl
         note(round, process, NULL, REASON_COMPUTING, used->ended.computing.rate, true);
     if (does_own_io)
         assess_io(round, process, NULL, &used->ended, only_heavy_reads);
+    if (used->made_mpi_calls)
+        summary_note_work(round->summary,
+                          main_line_sign(round->main_line, process, NULL, REASON_MPI_CALL, 0));
     if (used->memory.amount > 0)
         note(round, process, NULL, REASON_MEMORY, used->memory.rate, is_heavy(&used->memory));
     if (used->mapped.amount > 0 && does_own_io)

@@ -7,6 +7,7 @@ libevidence_a_SOURCES = \
 	watchdog/evidence/output.c watchdog/evidence/output.h \
 	watchdog/evidence/pace.h \
 	watchdog/evidence/polling.c watchdog/evidence/polling.h \
+	watchdog/evidence/rank_notes.c watchdog/evidence/rank_notes.h \
 	watchdog/evidence/ranks.c watchdog/evidence/ranks.h \
 	watchdog/evidence/reason.h \
 	watchdog/evidence/round.h \
@@ -17,7 +18,8 @@ libevidence_a_SOURCES = \
 	watchdog/evidence/summary.h \
 	watchdog/evidence/thresholds.h \
 	watchdog/evidence/usage.c watchdog/evidence/usage.h \
-	watchdog/evidence/waiting.c watchdog/evidence/waiting.h
+	watchdog/evidence/waiting.c watchdog/evidence/waiting.h \
+	watchdog/recorder/calls.c
 
 WATCHDOG_UNIT_TESTS += \
 	tests/unit/watchdog/evidence/activity.c \

@@ -52,7 +52,10 @@ static void add_process(struct rank_view *rank, const struct sample *sample,
                         const struct process_sample *process, const struct usage *usage)
 {
     if (rank->stance == STANCE_GONE)
-        *rank = (struct rank_view){.launch = rank->launch, .rank = rank->rank};
+        *rank = (struct rank_view){
+            .launch = rank->launch, .rank = rank->rank, .has_share = rank->has_share, .in_mpi = rank->in_mpi};
+    rank->has_share |= process->has_share;
+    rank->in_mpi = process->has_share ? process->in_mpi : rank->in_mpi;
     if (!rank->pid || (process->uses_collectives && !rank->uses_collectives)) {
         rank->pid = rank->tid = process->pid;
         rank->uses_collectives = process->uses_collectives;

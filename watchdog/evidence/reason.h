@@ -57,6 +57,7 @@ enum reason {
     REASON_OTHER_CALL,
     REASON_GPU_WAIT,
     REASON_RENDEZVOUS,
+    REASON_UNSEEN_TRANSFER,
     REASON_COUNT,
 };
 
@@ -82,7 +83,8 @@ typedef uint64_t reason_set;
 #define REASONS_ELSEWHERE (REASONS(UNSEEN_NODE) | REASONS(UNSEEN_REMOTE) | REASONS(UNSEEN_RANKS))
 #define REASONS_BLIND                                                                                        \
     (REASONS_ELSEWHERE | REASONS(UNSEEN_COUNTERS) | REASONS(UNSEEN_SOCKETS) | REASONS(UNSEEN_DEBUGGER) |     \
-     REASONS(UNSEEN_PTRACE) | REASONS(UNSEEN_STACK) | REASONS(UNSEEN_BREAKPOINT) | REASONS(UNSEEN_CALLS))
+     REASONS(UNSEEN_PTRACE) | REASONS(UNSEEN_STACK) | REASONS(UNSEEN_BREAKPOINT) | REASONS(UNSEEN_CALLS) |   \
+     REASONS(UNSEEN_TRANSFER))
 
 /* The one to name when several are worth the same. It never decides a verdict. */
 static inline enum reason reason_first(reason_set reasons)

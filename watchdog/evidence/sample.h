@@ -39,7 +39,8 @@ struct thread_sample {
     int64_t turns; /* how often it has got a core */
     int64_t read;
     int64_t written;
-    int64_t timer_us; /* its wait ends by itself within this time; 0 if it does not */
+    int64_t timer_us;       /* its wait ends by itself within this time; 0 if it does not */
+    unsigned recorded_call; /* the enum recorded_call that it is held in, by the recorder's notes; or 0 */
     char name[16];
 };
 
@@ -64,11 +65,14 @@ struct process_sample {
     bool starting;   /* a young launcher that has no rank yet, whose work does count */
     int64_t dirtied; /* bytes of files, also through a mapping */
     int parent;
-    bool ignores_interrupts; /* as a shell has the commands that it starts with &; read only outside launches
-                              */
-    int64_t tcp_bytes;       /* moved since the last time that it was read */
-    bool is_agent;           /* a launcher that starts its ranks again and again, as torchrun does */
-    bool lacks_mpi;          /* a rank that is known to do without it */
+    bool ignores_interrupts;  /* as a shell has the commands that it starts with &; read only outside launches
+                               */
+    int64_t tcp_bytes;        /* moved since the last time that it was read */
+    bool is_agent;            /* a launcher that starts its ranks again and again, as torchrun does */
+    bool lacks_mpi;           /* a rank that is known to do without it */
+    int64_t recorded_changes; /* it grows with each MPI call that does something; 0 unless it is traced */
+    bool has_share;           /* these two are only for a report */
+    double in_mpi;
 };
 
 struct output_sample {

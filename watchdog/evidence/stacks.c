@@ -247,7 +247,10 @@ static void examine_thread(struct stacks *stacks, const struct round *round,
         used->is_service = track->last.place == PLACE_SERVICE;
         /* A thread that computes in bursts is mostly found asleep between two of them. */
         bool between_bursts = !used->running && track->last.place == PLACE_PAUSE && !has_gpu;
-        if (finding == FINDING_MOVED_ON)
+        /* Only its stack could tell a wait from a long copy or reduction. */
+        if (thread->recorded_call && (finding == FINDING_DENIED || finding == FINDING_FAILED))
+            round->summary->reasons |= REASONS(UNSEEN_TRANSFER);
+        else if (finding == FINDING_MOVED_ON)
             note_return(round, process, thread,
                         kind_before != REASON_COMPUTING ? kind_before : kind_of_move(&track->last));
         else if (used->running ? finding == FINDING_OUTSIDE_MPI
@@ -277,6 +280,11 @@ static void keep_breakpoint(struct stacks *stacks, const struct round *round,
                  (may_call && view->stack.place == PLACE_OPENMP && view->stack.return_address);
     track->seen_us = round->sample->now_us;
     view->may_message = false;
+    /* The recorder's count tells all that a breakpoint would. */
+    if (thread->recorded_call && is_waiting_call(&view->stack)) {
+        track->breakpoint = BREAKPOINT_ARMED;
+        return;
+    }
     /* MPI_Init and MPI_Finalize are called once, so an unchanged stack is proof enough. */
     if (!is_known(&view->stack) || view->stack.place == PLACE_SERVICE || !(waits || may_call) ||
         kind == CALL_INIT || kind == CALL_FINALIZE || !strchr("RSD", thread->state)) {

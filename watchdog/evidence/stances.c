@@ -3,10 +3,11 @@
 #include "watchdog/evidence/calls.h"
 #include "watchdog/evidence/ranks.h"
 #include "watchdog/evidence/thresholds.h"
+#include "watchdog/recorder/calls.h"
 
-static enum stance stance_in_mpi(const struct thread_view *view)
+static enum stance stance_in_mpi(const char *call)
 {
-    switch (calls_kind(view->stack.call)) {
+    switch (calls_kind(call)) {
     case CALL_BLOCKING:
     case CALL_GPU:
         return STANCE_HELD;
@@ -21,15 +22,22 @@ static enum stance stance_in_mpi(const struct thread_view *view)
     }
 }
 
+static const char *call_of(const struct thread_sample *thread, const struct thread_view *view)
+{
+    return view ? view->stack.call : recorded_rows[thread->recorded_call % RECORDED_COUNT].name;
+}
+
 static enum stance stance_of_thread(const struct thread_sample *thread, const struct thread_usage *used,
                                     const struct thread_view *view)
 {
     if (thread->state == 'T' || thread->state == 't')
         return STANCE_STOPPED;
+    if (!view && thread->recorded_call)
+        return stance_in_mpi(call_of(thread, view));
     if (!view)
         return used->running ? STANCE_UNKNOWN : used->cpu > DOZING_SHARE ? STANCE_DOZING : STANCE_ASLEEP;
     if (view->stack.place == PLACE_MPI)
-        return stance_in_mpi(view);
+        return stance_in_mpi(view->stack.call);
     if (used->running && (view->stack.place == PLACE_OWN_CODE || view->stack.place == PLACE_CLOCK))
         return STANCE_WORKING;
     if (view->polls_between_naps && !view->oversleeps)
@@ -78,7 +86,7 @@ static void assess_process(const struct round *round, const struct stacks *stack
         const struct thread_sample *thread = sample_thread(round->sample, process, i);
         const struct thread_view *view = stacks_view(stacks, thread->tid);
         enum stance stance = stance_of_thread(thread, usage_of_thread(round->usage, thread->tid), view);
-        if (summary_in_mpi(stance) && !speaks_for_rank(process, rank, view->stack.call))
+        if (summary_in_mpi(stance) && !speaks_for_rank(process, rank, call_of(thread, view)))
             continue;
         /* A heartbeat that wakes beside a blocked main thread says nothing about the rank. */
         bool counts = i == 0 || stance == STANCE_STOPPED || (workers_count && stance != STANCE_DOZING);
@@ -89,7 +97,7 @@ static void assess_process(const struct round *round, const struct stacks *stack
             rank->pid = process->pid;
             rank->tid = thread->tid;
         }
-        g_strlcpy(rank->call, summary_in_mpi(stance) ? view->stack.call : "", sizeof rank->call);
+        g_strlcpy(rank->call, summary_in_mpi(stance) ? call_of(thread, view) : "", sizeof rank->call);
     }
 }
 

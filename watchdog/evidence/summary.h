@@ -31,6 +31,8 @@ struct rank_view {
     bool uses_collectives;
     bool lacks_mpi;
     bool suspect;
+    bool has_share; /* of its time in MPI, as last known */
+    double in_mpi;
     bool launch_ended; /* it is shown only for want of a later launch on this node */
     double cpu;        /* shares of one core */
     double queue;

@@ -154,6 +154,7 @@ static void update_process(struct usage *usage, const struct sample *sample, con
     /* It may have been first seen between its fork and its exec. */
     bool is_starting = process->samples < 2;
     process->samples = MIN(process->samples + 1, 2);
+    used->made_mpi_calls = now->recorded_changes != last->recorded_changes;
     used->restarted_ranks = last->is_agent && last->launch != last->pid && now->launch != last->launch;
     used->starts_programs = is_starting || collected;
     update_ended(usage, process, collected);

@@ -39,6 +39,7 @@ struct process_usage {
     bool starts_programs; /* it is in its first two samples or has collected a child, and a program that
                              starts always reads */
     bool collected_writer;
+    bool made_mpi_calls;  /* by the recorder's count */
     bool restarted_ranks; /* it is an agent, and has gone on to another launch */
 };
 

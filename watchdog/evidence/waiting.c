@@ -64,7 +64,7 @@ static reason_set excuse_of(const struct sleeper *sleeper, const struct rank_vie
 
 static bool naps(const struct sleeper *sleeper, int64_t nap_us)
 {
-    bool in_call = is_at(sleeper, PLACE_MPI) && !sleeper->view->polls;
+    bool in_call = (is_at(sleeper, PLACE_MPI) && !sleeper->view->polls) || sleeper->thread->recorded_call;
     if (in_call || is_service(sleeper) || is_at(sleeper, PLACE_OPENMP) || sleeper->thread->state == 'T')
         return false;
     if (sleeper->thread->wait == WAIT_FILE_CHANGE)

@@ -217,6 +217,9 @@ struct ruling judge_update(struct judge *judge, const struct summary *whole)
 {
     int64_t now_us = whole->now_us;
     reason_set reasons = reasons_derive(whole);
+    judge->deadlock_is_proven &= !(reasons & REASONS_MOVING);
+    if (judge->deadlock_is_proven)
+        reasons &= ~REASONS(UNSEEN_TRANSFER);
     enum situation situation = update_situation(judge, whole, reasons);
     struct finding finding = apply_rules(&judge->policy, reasons, situation);
     update_clocks(judge, whole, &finding);

@@ -67,6 +67,7 @@ struct judge {
     int64_t program_ended_us; /* the same for a program that came and went, unless a live one printed them */
     int64_t done_cleared_us;
     int64_t snoozed_until_us;
+    bool deadlock_is_proven; /* by the wait-for graph. Our caller sets it, and it holds until the job moves */
     struct output_sample output;
     struct sign_of_life last;
     enum reason reason;

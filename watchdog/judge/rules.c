@@ -8,7 +8,7 @@
         }                                                                                                    \
     }
 
-#define NO_BREAKPOINT (REASONS(UNSEEN_BREAKPOINT) | REASONS(UNSEEN_CALLS))
+#define NO_BREAKPOINT (REASONS(UNSEEN_BREAKPOINT) | REASONS(UNSEEN_CALLS) | REASONS(UNSEEN_TRANSFER))
 #define SURELY_BLIND (REASONS_BLIND & ~NO_BREAKPOINT)
 #define SLOW_MPI (REASONS(RETRANSMITTING) | REASONS(INIT) | REASONS(FINALIZE))
 #define SIGNS_OF_LIFE (REASONS(SIDE_ACTIVITY) | REASONS(REPEATED_LINES) | REASONS(UNWATCHED_CALLS))
@@ -28,7 +28,7 @@ const struct rule rules[] = {
     ROW(SLOW_MPI,                         SLOW,     NONE,           NONE,        NONE),
     ROW(SIGNS_OF_LIFE,                    SLOW,     SLOW,           STALL,       STALL),
     ROW(REASONS(RENDEZVOUS),              SLOW,     SLOW,           STALL,       NONE),
-    ROW(REASONS(NAP),                     NAP,      AFTER_ERROR,    AFTER_ERROR, AFTER_ERROR),
+    ROW(REASONS(NAP),                     NAP,      STALL,          AFTER_ERROR, AFTER_ERROR),
     ROW(REASONS(HELD_WITH_SIDE_ACTIVITY), STALL,    STALL,          STALL,       STALL),
     ROW(IDLE_OR_RELEASABLE,               STALL,    AFTER_ERROR,    AFTER_ERROR, AFTER_ERROR),
     ROW(REASONS(HELD),                    DEADLOCK, AFTER_ERROR,    AFTER_ERROR, AFTER_ERROR),
@@ -73,6 +73,7 @@ const char *rules_reason_name(enum reason reason)
         [REASON_UNSEEN_STACK] = "unseen-stack",
         [REASON_UNSEEN_BREAKPOINT] = "unseen-breakpoint",
         [REASON_UNSEEN_CALLS] = "unseen-calls",
+        [REASON_UNSEEN_TRANSFER] = "unseen-transfer",
         [REASON_STORAGE] = "storage",
         [REASON_PEER] = "peer",
         [REASON_GPU_WAIT] = "gpu-wait",

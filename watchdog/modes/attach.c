@@ -5,9 +5,11 @@
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/base/text.h"
+#include "watchdog/modes/shares.h"
 #include "watchdog/report/diagnosis.h"
 #include "watchdog/report/report.h"
 #include "watchdog/report/wording.h"
+#include "watchdog/run/tracing.h"
 #include "watchdog/run/watch_json.h"
 
 #define USUAL_SPAN_US (5 * SECOND_US)
@@ -46,6 +48,7 @@ static void observe(struct watch *watch, struct events *events, int64_t span_us)
     while (!events->interrupted_by) {
         const struct ruling *ruling = watch_round(watch, false);
         const struct summary *summary = watch->summary;
+        tracing_seek_proof(watch);
         if (family_members(watch->family)->len == 0 || ruling->verdict != VERDICT_NONE ||
             summary->now_us > learnt_us + 2 * span_us || (ruling->unseen && ruling->quiet_us >= span_us) ||
             (summary->since_us > learnt_us && (summary->reasons & REASONS_MAIN_LINE)))
@@ -58,9 +61,6 @@ static void observe(struct watch *watch, struct events *events, int64_t span_us)
 
 static char *heading_for(const struct ruling *ruling)
 {
-    g_autofree char *finding = wording_finding(ruling);
-    if (ruling->verdict != VERDICT_NONE)
-        return g_strdup_printf("%s: %s", verdict_name(ruling->verdict), finding);
     if (ruling->unseen)
         return g_strdup("cannot tell whether the job is stuck");
     if (ruling->still_us > 0 && (REASON_BIT(ruling->reason) & REASONS_WORK))
@@ -74,7 +74,10 @@ static bool present(const struct session *session, const struct watch *watch, st
     g_autoptr(json_t) attempts = json_pack("[o]", watch_json_with_stacks(watch, events));
     json_t *entry = json_array_get(attempts, 0);
     g_autofree char *heading = heading_for(&watch->ruling);
-    json_t *lines = diagnosis_lines(heading, entry);
+    g_autofree char *finding = wording_finding(&watch->ruling);
+    json_t *lines = watch->ruling.verdict
+                        ? diagnosis_of_verdict(verdict_name(watch->ruling.verdict), finding, entry)
+                        : diagnosis_lines(heading, entry);
     g_autoptr(json_t) more =
         json_pack("{ss ss sn so so}", "verdict", verdict_name(watch->ruling.verdict), "cause",
                   verdict_cause_name(findings_cause(json_object_get(entry, "signatures"))), "exit_status",
@@ -108,6 +111,8 @@ int attach_to_job(struct session *session, int pid, bool as_json, GError **error
         adopt_job(watch->family, pid);
         observe(watch, &events, span_us);
         stack_probe_disarm(watch->stack_probe);
+        if (watch->summary && (watch->summary->reasons & REASONS_MOVING))
+            shares_sample(watch, &events);
         if (family_members(watch->family)->len == 0)
             error_set(error, "--attach: process %d has ended", pid);
         else if (!events.interrupted_by)

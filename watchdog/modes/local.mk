@@ -5,6 +5,7 @@ libmodes_a_SOURCES = \
 	watchdog/modes/modes.h \
 	watchdog/modes/node.c \
 	watchdog/modes/scan.c \
+	watchdog/modes/shares.c watchdog/modes/shares.h \
 	watchdog/modes/show_config.c \
 	watchdog/modes/snooze.c \
 	watchdog/modes/sweep.c

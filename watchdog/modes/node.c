@@ -15,6 +15,7 @@
 #include "watchdog/probe/output/write_all.h"
 #include "watchdog/probe/proc/procfile.h"
 #include "watchdog/run/reap.h"
+#include "watchdog/run/tracing.h"
 #include "watchdog/run/watch_json.h"
 
 #define SEARCH_EVERY_US SECOND_US
@@ -34,6 +35,7 @@ struct agent {
     bool paused;
     bool told_suspended;
     bool told_program;
+    bool told_untraced;
     bool launch_was_alive;
     bool finished;
 };
@@ -141,6 +143,10 @@ static void answer_round(struct agent *agent, const json_t *request)
     if (*watch->program && !agent->told_program)
         json_object_set_new(message, "program", json_text(watch->program));
     agent->told_program = *watch->program;
+    const char *untraced = agent->told_untraced ? NULL : tracing_problem(watch, false);
+    if (untraced)
+        json_object_set_new(message, "untraced", json_string(untraced));
+    agent->told_untraced |= untraced != NULL;
     launch_is_alive(agent);
     agent->told = *output;
     reply(message);
@@ -179,6 +185,10 @@ static void serve(struct agent *agent, const json_t *request, bool is_last)
         reply(json_pack("{so sb}", "details",
                         details(agent, watch_json_with_stacks(agent->watch, &agent->events), request),
                         "stacks", true));
+    } else if (strcmp(verb, "notes") == 0 && agent->watch->summary) {
+        size_t most_bytes = (size_t)json_integer_value(json_object_get(request, "most"));
+        reply(json_pack("{so sI}", "notes", tracing_node_notes(agent->watch, most_bytes), "question",
+                        json_integer_value(json_object_get(request, "question"))));
     } else if (strcmp(verb, "end") == 0) {
         end_job(agent);
     }

@@ -24,9 +24,12 @@ struct head {
     GHashTable *troubles;  /* by node: why it cannot be seen */
     GHashTable *suspended; /* the nodes that the scheduler is stopping, or has stopped */
     char *program;
+    char *untraced_because;
+    GPtrArray *notes; /* where the nodes' go, while we wait for them */
     json_t *details;
     int64_t details_us;
     int64_t round;
+    int64_t notes_question;
     int launch; /* the newest that uses ssh, or 0 */
     int64_t launch_round;
     bool launch_showed_ranks;
@@ -68,6 +71,21 @@ static void on_round_message(struct head *head, struct node *node, json_t *messa
     quote_error(head, node, json_object_get(message, "error"), now_us);
     if (!head->program)
         head->program = g_strdup(json_get_text(message, "program"));
+    if (!head->untraced_because && json_get_text(message, "untraced"))
+        head->untraced_because =
+            g_strdup_printf("on %s, %.200s", node->name, json_get_text(message, "untraced"));
+}
+
+static void on_notes(struct head *head, struct node *node, const json_t *texts)
+{
+    if (!head->notes || !g_hash_table_remove(head->pending, node))
+        return;
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        const char *text = json_string_value(json_array_get(texts, i));
+        gsize size;
+        guchar *block = g_base64_decode(text ? text : "", &size);
+        g_ptr_array_add(head->notes, g_bytes_new_take(block, size));
+    }
 }
 
 static void on_message(struct node *node, json_t *message, void *context)
@@ -89,6 +107,10 @@ static void on_message(struct node *node, json_t *message, void *context)
         json_object_set(head->details, node->name, json_object_get(message, "details"));
         if (json_is_true(json_object_get(message, "stacks")))
             g_hash_table_remove(head->pending, node);
+    } else if (json_object_get(message, "notes")) {
+        /* A late answer to an earlier question would be out of date. */
+        if (json_integer_value(json_object_get(message, "question")) == head->notes_question)
+            on_notes(head, node, json_object_get(message, "notes"));
     } else {
         on_round_message(head, node, message);
     }
@@ -119,6 +141,7 @@ void head_free(struct head *head)
     g_hash_table_unref(head->troubles);
     roster_clear(&head->roster);
     g_free(head->program);
+    g_free(head->untraced_because);
     json_decref(head->details);
     g_free(head->warning);
     g_free(head);
@@ -276,6 +299,23 @@ const json_t *head_details(struct head *head, bool with_stacks)
                 STACKS_PATIENCE_US);
     }
     return head->details;
+}
+
+void head_read_notes(struct head *head, size_t most_bytes, GPtrArray *blocks)
+{
+    if (!routes_exist(head->routes))
+        return;
+    head->notes = blocks;
+    ask_all(head,
+            json_pack("{ss sI sI}", "do", "notes", "most", (json_int_t)most_bytes, "question",
+                      (json_int_t)++head->notes_question),
+            STACKS_PATIENCE_US);
+    head->notes = NULL;
+}
+
+const char *head_untraced_because(const struct head *head)
+{
+    return head->untraced_because;
 }
 
 void head_each_rank(const struct head *head, void (*visit)(const json_t *rank, void *context), void *context)

@@ -59,3 +59,9 @@ unsigned head_end(struct head *head, int64_t patience_us, json_t *unconfirmed);
 
 /* A warning about a node, once; else NULL. The caller frees it. */
 char *head_take_warning(struct head *head);
+
+/* Asks each node for up to MOST_BYTES of its ranks' notes, and adds them to BLOCKS, of GBytes. */
+void head_read_notes(struct head *head, size_t most_bytes, GPtrArray *blocks);
+
+/* Why some node's ranks would not be traced, or NULL. */
+const char *head_untraced_because(const struct head *head);

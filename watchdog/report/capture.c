@@ -1,5 +1,7 @@
 #include "watchdog/report/capture.h"
 
+#include "watchdog/recorder/calls.h"
+
 #define NUMBERS(...) numbers((const int64_t[]){__VA_ARGS__}, sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t))
 #define FIELD(name) (int64_t) from->name,
 
@@ -47,6 +49,8 @@ static json_t *thread_to_json(const struct thread_sample *from)
 {
     json_t *list = NUMBERS(CAPTURE_THREAD(FIELD));
     json_array_append_new(list, json_text(from->name));
+    if (from->recorded_call)
+        json_array_append_new(list, json_text(recorded_rows[from->recorded_call].name));
     return list;
 }
 
@@ -106,6 +110,8 @@ struct probes capture_begin_round(struct capture *capture, const struct probes *
     /* Between rounds, only a new start moves it. */
     if (judge->done_cleared_us != capture->done_cleared_us)
         json_object_set_new(capture->round, "started_over", json_integer(judge->done_cleared_us));
+    if (judge->deadlock_is_proven)
+        json_object_set_new(capture->round, "proven", json_true());
     if (judge->snoozed_until_us)
         json_object_set_new(capture->round, "snoozed_until", json_integer(judge->snoozed_until_us));
     return (struct probes){inspect, times, sample_stack, breakpoint, capture};

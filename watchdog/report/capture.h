@@ -37,7 +37,9 @@
     FIELD(written)                                                                                           \
     FIELD(thread_count)                                                                                      \
     FIELD(starting)                                                                                          \
-    FIELD(dirtied) FIELD(parent) FIELD(tcp_bytes) FIELD(ignores_interrupts) FIELD(is_agent) FIELD(lacks_mpi)
+    FIELD(dirtied)                                                                                           \
+    FIELD(parent)                                                                                            \
+    FIELD(tcp_bytes) FIELD(ignores_interrupts) FIELD(is_agent) FIELD(lacks_mpi) FIELD(recorded_changes)
 #define CAPTURE_THREAD(FIELD)                                                                                \
     FIELD(tid)                                                                                               \
     FIELD(state)                                                                                             \

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "src/base/text.h"
+#include "watchdog/evidence/calls.h"
 #include "watchdog/probe/output/findings.h"
 #include "watchdog/report/stack_json.h"
 
@@ -27,6 +28,7 @@ struct group {
     const json_t *first; /* the entry of its first rank */
     bool suspect;
     bool calls_differ;
+    bool waits_differ;
     double cpu;
     char *cells[COLUMN_COUNT];
 };
@@ -72,7 +74,13 @@ static unsigned count_hosts(const json_t *ranks, bool only_suspects, const char 
     return g_hash_table_size(hosts);
 }
 
-static GPtrArray *group_ranks(const json_t *ranks)
+/* BY_WAIT: with its peer and tag, where they are known. */
+static const char *doing_of(const json_t *rank, bool by_wait)
+{
+    return text_of(rank, by_wait && json_get_text(rank, "wait") ? "wait" : "doing");
+}
+
+static GPtrArray *group_ranks(const json_t *ranks, bool by_wait)
 {
     const char *host;
     bool by_host = count_hosts(ranks, false, &host) <= MOST_HOSTS_APART;
@@ -85,9 +93,10 @@ static GPtrArray *group_ranks(const json_t *ranks)
         /* A rank that computes or keeps waking is somewhere else at every sample. */
         bool stays = json_get_text(rank, "call") || text_of(rank, "state")[0] != 'r';
         /* One line of Python may be several MPI calls. */
-        bool by_line = json_get_text(rank, "call") && stack_json_is_in_python(rank);
+        bool by_line = !(by_wait && json_get_text(rank, "wait")) && json_get_text(rank, "call") &&
+                       stack_json_is_in_python(rank);
         g_autofree char *key =
-            g_strdup_printf("%d\n%s\n%s\n%s\n%s", wanted.suspect, by_line ? "" : text_of(rank, "doing"),
+            g_strdup_printf("%d\n%s\n%s\n%s\n%s", wanted.suspect, by_line ? "" : doing_of(rank, by_wait),
                             text_of(rank, "where"), stays ? text_of(rank, "path") : "",
                             (wanted.suspect ? suspects_by_host : by_host) ? text_of(rank, "host") : "");
         struct group *group = g_hash_table_lookup(by_key, key);
@@ -100,6 +109,7 @@ static GPtrArray *group_ranks(const json_t *ranks)
             g_hash_table_insert(by_key, g_steal_pointer(&key), group);
         }
         group->calls_differ |= strcmp(text_of(rank, "doing"), text_of(group->first, "doing")) != 0;
+        group->waits_differ |= strcmp(doing_of(rank, true), doing_of(group->first, true)) != 0;
         int number = (int)json_integer_value(json_object_get(rank, "rank"));
         g_array_append_val(group->ranks, number);
         g_hash_table_add(group->hosts, (void *)text_of(rank, "host"));
@@ -176,7 +186,8 @@ static void fill_cells(struct group *group, size_t parting)
     group->cells[HOSTS] =
         hosts == 1 ? g_strdup(text_of(group->first, "host")) : g_strdup_printf("%u hosts", hosts);
     group->cells[CPU] = g_strdup_printf("%3.0f%% CPU", group->cpu / count);
-    group->cells[DOING] = g_strdup(group->calls_differ ? "waiting in MPI" : text_of(group->first, "doing"));
+    group->cells[DOING] =
+        g_strdup(group->calls_differ ? "waiting in MPI" : doing_of(group->first, !group->waits_differ));
     /* Where a shell or an interpreter without symbols stands tells its user nothing. */
     bool tells = !is_script(group->first) || json_get_text(caller_of(group->first, 0), "file");
     group->cells[WHERE] = tells ? describe_place(group->first, parting) : g_strdup("");
@@ -227,7 +238,11 @@ static void add_python_problem(json_t *lines, const json_t *ranks)
 
 static void add_groups(json_t *lines, const json_t *ranks, GString *line)
 {
-    g_autoptr(GPtrArray) groups = group_ranks(ranks);
+    g_autoptr(GPtrArray) groups = group_ranks(ranks, true);
+    if (groups->len > MOST_GROUPS) {
+        g_ptr_array_unref(groups);
+        groups = group_ranks(ranks, false);
+    }
     unsigned shown = MIN(groups->len, MOST_GROUPS);
     int widths[COLUMN_COUNT] = {0};
     size_t left = json_array_size(ranks);
@@ -242,7 +257,8 @@ static void add_groups(json_t *lines, const json_t *ranks, GString *line)
         for (enum column column = 0; column < COLUMN_COUNT; column++)
             if (*group->cells[column])
                 g_string_append_printf(line, "  %-*s", widths[column], group->cells[column]);
-        if (group->suspect && json_array_size(ranks) > 1)
+        /* Where the graph has no root, the odd one out may be the victim. */
+        if (group->suspect && json_array_size(ranks) > 1 && !json_get_text(group->first, "wait"))
             g_string_append_printf(line, "  <- the others wait for %s",
                                    group->ranks->len == 1 ? "this rank" : "these");
         add_line(lines, line);
@@ -304,7 +320,22 @@ static void add_nodes(json_t *lines, const json_t *evidence)
         json_array_append_new(lines, json_sprintf("  not seen: %s", json_get_text(evidence, "unseen")));
 }
 
-json_t *diagnosis_lines(const char *heading, const json_t *evidence)
+static void add_hint(json_t *lines, const json_t *evidence)
+{
+    const json_t *ranks = json_object_get(evidence, "ranks");
+    bool waits_in_mpi = false;
+    for (size_t i = 0; i < json_array_size(ranks); i++) {
+        const char *call = text_of(json_array_get(ranks, i), "call");
+        waits_in_mpi |= g_str_has_prefix(call, "MPI_") && calls_kind(call) != CALL_INIT &&
+                        calls_kind(call) != CALL_FINALIZE;
+    }
+    if (waits_in_mpi && json_is_false(json_object_get(evidence, "traced")))
+        json_array_append_new(
+            lines, json_string("  to learn who waits for whom, run the job with yawatch --trace on"));
+}
+
+/* DETAIL may be NULL. */
+static json_t *make_lines(const char *heading, const char *detail, const json_t *evidence)
 {
     json_t *lines = json_array();
     const json_t *findings = json_object_get(evidence, "signatures");
@@ -315,10 +346,34 @@ json_t *diagnosis_lines(const char *heading, const json_t *evidence)
     const json_t *script = json_object_get(evidence, "script");
     g_autoptr(json_t) only_script = json_is_object(script) ? json_pack("[O]", script) : NULL;
     add_groups(lines, only_script ? only_script : json_object_get(evidence, "ranks"), line);
+    const char *more[] = {detail, json_get_text(evidence, "slow_ranks_text")};
+    for (size_t i = 0; i < G_N_ELEMENTS(more); i++)
+        if (more[i])
+            json_array_append_new(lines, json_sprintf("  %s", more[i]));
     const char *sign = json_get_text(json_object_get(evidence, "last_progress"), "text");
     if (sign)
         json_array_append_new(lines, json_sprintf("  %s", sign));
     add_nodes(lines, evidence);
     add_errors(lines, findings, line);
+    return lines;
+}
+
+static const char *finding_of(const json_t *evidence)
+{
+    return json_get_text(json_object_get(evidence, "finding"), "text");
+}
+
+json_t *diagnosis_lines(const char *heading, const json_t *evidence)
+{
+    return make_lines(heading, finding_of(evidence), evidence);
+}
+
+json_t *diagnosis_of_verdict(const char *verdict, const char *grounds, const json_t *evidence)
+{
+    /* A limit may end a job that is only slow, so there the graph is no cause. */
+    bool leads = finding_of(evidence) && (g_str_equal(verdict, "deadlock") || g_str_equal(verdict, "stall"));
+    g_autofree char *heading = g_strdup_printf("%s: %s", verdict, leads ? finding_of(evidence) : grounds);
+    json_t *lines = make_lines(heading, leads ? grounds : finding_of(evidence), evidence);
+    add_hint(lines, evidence);
     return lines;
 }

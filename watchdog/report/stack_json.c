@@ -65,10 +65,12 @@ static bool is_library(const json_t *frame)
            matches(frame, "function", LIBRARY_FUNCTIONS) || matches(frame, "file", LIBRARY_FILES);
 }
 
-/* A process that multiprocessing has forked still has its parent's frames outside this one. */
+/* Outside this frame, a process of multiprocessing's has its parent's frames, or a line that is not the
+ * user's. */
 static bool starts_process(const json_t *frame)
 {
-    return matches(frame, "function", "_bootstrap") && matches(frame, "file", "*/multiprocessing/process.py");
+    return matches(frame, "function", "@(_bootstrap|main|spawn_main)") &&
+           matches(frame, "file", "*/multiprocessing/@(process|resource_tracker|forkserver|spawn).py");
 }
 
 /* The first frame with a source line outside the known libraries; else the first of Python's; else the first

@@ -20,6 +20,8 @@ const char *wording_reason(enum reason reason)
             "no hardware breakpoint can be set to tell whether the ranks' MPI calls return",
         [REASON_UNSEEN_CALLS] =
             "ranks keep waking, and no hardware breakpoint can be set to tell whether they send messages",
+        [REASON_UNSEEN_TRANSFER] =
+            "its MPI calls stand still, but no stack can be read, so they may be in one long transfer",
         [REASON_STORAGE] = "it is waiting for storage",
         [REASON_PEER] = "it is waiting for a peer outside the job",
         [REASON_GPU_WAIT] = "it is waiting for a GPU, which may be busy with one long kernel",
@@ -51,6 +53,8 @@ char *wording_rank(const struct rank_view *rank)
                          : rank->excuses & REASONS(INPUT) ? "waiting for input"
                                                           : NULL;
     const char *call = *rank->call ? rank->call : "MPI";
+    if (rank->stance == STANCE_POLLING && !*rank->call && rank->lacks_mpi)
+        return g_strdup("polling");
     if (summary_in_mpi(rank->stance))
         return g_strconcat(excuse                           ? excuse
                            : rank->stance == STANCE_POLLING ? "polling"

@@ -17,6 +17,7 @@
 #include "watchdog/run/output_backup.h"
 #include "watchdog/run/reap.h"
 #include "watchdog/run/streams.h"
+#include "watchdog/run/tracing.h"
 #include "watchdog/run/watch_json.h"
 
 /* A wait that overran by more than this was a suspension, of us or of the whole machine. */
@@ -143,8 +144,7 @@ static struct result *diagnose(struct attempt *attempt)
     const struct ruling *ruling = &attempt->watch->ruling;
     g_autoptr(json_t) evidence = watch_json_with_stacks(attempt->watch, &attempt->events);
     g_autofree char *finding = wording_finding(ruling);
-    g_autofree char *heading = g_strdup_printf("%s: %s", verdict_name(ruling->verdict), finding);
-    json_t *lines = diagnosis_lines(heading, evidence);
+    json_t *lines = diagnosis_of_verdict(verdict_name(ruling->verdict), finding, evidence);
     json_object_set_new(evidence, "diagnosis", lines);
     if (attempt->events.keeper.ended)
         return NULL;
@@ -211,6 +211,7 @@ static void run_round(struct attempt *attempt)
     events_wait(events, 0);
     if (events->keeper.ended)
         return;
+    tracing_seek_proof(watch);
     attempt->ended_last_launch &= !watch->whole->new_ranks;
     if (ruling->notices & NOTICE_RECOVERED)
         dry_run_note_recovery(&attempt->dry_run);
@@ -345,6 +346,7 @@ static void conclude(struct attempt *attempt)
     struct events *events = &attempt->events;
     struct watch *watch = attempt->watch;
     stack_probe_disarm(watch->stack_probe);
+    notices_say_why_untraced(session, watch, true);
     if (attempt->result && session->record)
         record_verdict(attempt);
     GPtrArray *left_running = g_ptr_array_new_with_free_func(g_free);
@@ -383,6 +385,8 @@ static bool start(struct attempt *attempt, GError **error)
     /* Apptainer passes it on even under --cleanenv. */
     environment =
         g_environ_setenv(environment, "APPTAINERENV_" FAMILY_MARKER, attempt->session->marker, TRUE);
+    if (tracing_is_wanted(attempt->session))
+        environment = tracing_preload(attempt->watch, environment);
     struct keeper_job job = {.command = attempt->command, .environment = environment};
     if (!streams_open(&attempt->streams, attempt->watch->scanner, &job, error) ||
         !keeper_start(&attempt->events.keeper, &job, &attempt->session->signal_setup, error))

@@ -8,11 +8,12 @@ librun_a_SOURCES = \
 	watchdog/run/left_running.c watchdog/run/left_running.h \
 	watchdog/run/notices.c watchdog/run/notices.h \
 	watchdog/run/output_backup.c watchdog/run/output_backup.h \
-	watchdog/run/redirections.c watchdog/run/redirections.h \
 	watchdog/run/reap.c watchdog/run/reap.h \
+	watchdog/run/redirections.c watchdog/run/redirections.h \
 	watchdog/run/reporter.c watchdog/run/reporter.h \
 	watchdog/run/streams.c watchdog/run/streams.h \
 	watchdog/run/supervise.c watchdog/run/supervise.h \
+	watchdog/run/tracing.c watchdog/run/tracing.h \
 	watchdog/run/watch.c watchdog/run/watch.h \
 	watchdog/run/watch_json.c watchdog/run/watch_json.h
 

@@ -5,6 +5,7 @@
 #include "src/base/duration.h"
 #include "watchdog/report/diagnosis.h"
 #include "watchdog/report/wording.h"
+#include "watchdog/run/tracing.h"
 #include "watchdog/run/watch_json.h"
 
 void notices_warn(struct session *session, const char *format, ...)
@@ -50,6 +51,17 @@ static void note_places(struct watch *watch)
     watch_set_places(watch, watch_json_places(evidence));
 }
 
+void notices_say_why_untraced(struct session *session, struct watch *watch, bool at_end)
+{
+    if (!watch->is_traced || watch->said_why_untraced)
+        return;
+    const char *problem = tracing_problem(watch, at_end);
+    problem = problem ? problem : head_untraced_because(watch->head);
+    watch->said_why_untraced = problem != NULL;
+    if (problem)
+        notices_warn(session, "the job is not traced: %s", problem);
+}
+
 void notices_give(struct session *session, struct watch *watch, bool sparing)
 {
     for (char *warning; (warning = scanner_take_warning(watch->scanner)); g_free(warning))
@@ -58,6 +70,7 @@ void notices_give(struct session *session, struct watch *watch, bool sparing)
     if (about_a_node)
         notices_warn(session, "%s", about_a_node);
     watch->judge.warned_of_nodes |= about_a_node != NULL;
+    notices_say_why_untraced(session, watch, false);
     const struct ruling *ruling = &watch->ruling;
     if (!ruling->notices)
         return;

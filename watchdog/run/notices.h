@@ -12,3 +12,6 @@ void notices_give(struct session *session, struct watch *watch, bool sparing);
 /* HEADER has the attempt's number, host and start. */
 void notices_publish(const struct session *session, const struct watch *watch, json_t *header, bool ending,
                      bool sparing);
+
+/* Once, for a job that was to be traced. AT_END: no more will be learnt about it. */
+void notices_say_why_untraced(struct session *session, struct watch *watch, bool at_end);

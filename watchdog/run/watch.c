@@ -139,6 +139,16 @@ static void note_program(struct watch *watch)
     }
 }
 
+static void note_mpi_libraries(struct watch *watch, int64_t now_us)
+{
+    const GPtrArray *members = family_members(watch->family);
+    for (unsigned i = 0; watch->is_traced && i < members->len; i++) {
+        const struct member *member = members->pdata[i];
+        watch->ranks_ran |= member->role == ROLE_RANK && now_us - member->first_seen_us > SECOND_US;
+        watch->ranks_mapped_mpi |= member->maps_mpi;
+    }
+}
+
 static void take_sample(struct watch *watch, const struct probes *probes, bool reader_blocked, bool resting)
 {
     int64_t cpu_before_us = own_cpu_us();
@@ -150,6 +160,7 @@ static void take_sample(struct watch *watch, const struct probes *probes, bool r
     sample->output = sample_output(watch, reader_blocked);
     sample->is_part = watch->partial;
     note_program(watch);
+    note_mpi_libraries(watch, sample->now_us);
     head_count_writes(watch->head, sample);
     watch->summary = activity_update(watch->activity, sample, resting, probes);
     watch->cost_us = watch->summary->reasons & REASONS_MOVING ? 0 : own_cpu_us() - cpu_before_us;
@@ -206,8 +217,10 @@ const struct ruling *watch_round(struct watch *watch, bool reader_blocked)
         watch->leads ? head_merge(watch->head, watch->summary, watch->family, watch->roles) : watch->summary;
     capture_note_nodes(watch->capture, watch->whole == watch->summary ? NULL : head_roster(watch->head));
     watch->ruling = judge_update(&watch->judge, watch->whole);
-    if (watch->ruling.still_us == 0)
+    if (watch->ruling.still_us == 0) {
         watch_set_places(watch, NULL);
+        watch->proof_due_after_us = watch->pace.window_us / 4;
+    }
     capture_end_round(watch->capture, &watch->ruling);
     if (watch->timeline)
         extend_timeline(watch);

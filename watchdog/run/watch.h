@@ -35,6 +35,15 @@ struct watch {
     char program[sizeof((struct proctable_row *)0)->name]; /* of the first MPI rank seen here */
     json_t *places; /* where the ranks stood at the last warning, until the job moves; or NULL */
     int64_t started_us;
+
+    /* Kept by tracing.c. */
+    bool is_traced;               /* the recorder was to be preloaded */
+    const char *untraced_because; /* it could not be; or NULL */
+    bool said_why_untraced;
+    bool ranks_ran;             /* for some rounds */
+    bool ranks_mapped_mpi;      /* some did */
+    int64_t proof_due_after_us; /* without progress */
+
     int64_t sample_due_us; /* until then, a quick check will do for a job that is plainly alive */
     int64_t cost_us;       /* our CPU time for a round that examines every rank; 0 while none does */
 

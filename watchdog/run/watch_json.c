@@ -8,7 +8,9 @@
 #include "watchdog/nodes/details.h"
 #include "watchdog/probe/proc/wait_text.h"
 #include "watchdog/report/stack_json.h"
+#include "watchdog/report/wait_json.h"
 #include "watchdog/report/wording.h"
+#include "watchdog/run/tracing.h"
 
 /* For all stacks together: the debug information of a large program takes a while to load. */
 #define STACKS_PATIENCE_US (5 * SECOND_US)
@@ -60,17 +62,29 @@ static json_t *child_to_json(GHashTable *children, int pid)
     return child ? process_to_json(child) : json_null();
 }
 
+/* --attach samples the shares after its last round. */
+static struct rank_view with_share(const struct watch *watch, struct rank_view view)
+{
+    const struct member *member = family_find(watch->family, view.pid);
+    if (member && member->in_mpi >= 0) {
+        view.has_share = true;
+        view.in_mpi = member->in_mpi;
+    }
+    return view;
+}
+
 static json_t *rank_to_json(const struct rank_view *rank, GHashTable *children)
 {
     g_autofree char *doing = wording_rank(rank);
-    return json_pack("{si so so ss so so so sI sI sI so so sn sn s[] so sb}", "rank", rank->rank, "host",
-                     json_text(g_get_host_name()), "pid", rank->pid ? json_integer(rank->pid) : json_null(),
-                     "state", state_name(rank), "cpu", percent(rank->cpu), "run_queue", percent(rank->queue),
-                     "cpu_time", json_seconds(rank->cpu_us), "memory", (json_int_t)rank->memory, "read",
-                     (json_int_t)rank->read, "written", (json_int_t)rank->written, "call",
-                     json_text(*rank->call ? rank->call : NULL), "doing", json_text(doing), "where",
-                     "own_frame", "stack", "child", child_to_json(children, rank->pid), "is_script",
-                     !rank->launch && !rank->uses_collectives);
+    return json_pack(
+        "{si so so ss so so so sI sI sI so so sn sn s[] so sb sn so}", "rank", rank->rank, "host",
+        json_text(g_get_host_name()), "pid", rank->pid ? json_integer(rank->pid) : json_null(), "state",
+        state_name(rank), "cpu", percent(rank->cpu), "run_queue", percent(rank->queue), "cpu_time",
+        json_seconds(rank->cpu_us), "memory", (json_int_t)rank->memory, "read", (json_int_t)rank->read,
+        "written", (json_int_t)rank->written, "call", json_text(*rank->call ? rank->call : NULL), "doing",
+        json_text(doing), "where", "own_frame", "stack", "child", child_to_json(children, rank->pid),
+        "is_script", !rank->launch && !rank->uses_collectives, "waits_for", "in_mpi",
+        rank->has_share ? percent(rank->in_mpi) : json_null());
 }
 
 char *watch_json_unseen(const struct watch *watch)
@@ -103,18 +117,20 @@ static json_t *last_progress(const struct watch *watch)
 static json_t *evidence_of_node(const struct watch *watch, GHashTable *children)
 {
     json_t *ranks = json_array();
-    for (unsigned i = 0; watch->summary && i < watch->summary->ranks->len; i++)
-        json_array_append_new(ranks, rank_to_json(summary_rank(watch->summary, i), children));
+    for (unsigned i = 0; watch->summary && i < watch->summary->ranks->len; i++) {
+        struct rank_view view = with_share(watch, *summary_rank(watch->summary, i));
+        json_array_append_new(ranks, rank_to_json(&view, children));
+    }
     const struct ruling *ruling = &watch->ruling;
     g_autofree char *unseen = watch_json_unseen(watch);
-    return json_pack("{so si so so so so so so so so}", "missing_nodes", head_missing_names(watch->head),
-                     "ranks_left_out", 0, "ranks", ranks, "signatures",
+    return json_pack("{so si so so so so so so so so sn sb}", "missing_nodes",
+                     head_missing_names(watch->head), "ranks_left_out", 0, "ranks", ranks, "signatures",
                      scanner_findings(watch->scanner, ruling->cleared_us), "quiet",
                      json_seconds(ruling->quiet_us), "excuse",
                      json_text(ruling->window == WINDOW_SLOW ? rules_reason_name(ruling->reason) : NULL),
                      "unseen", json_text(unseen), "reason", json_text(rules_reason_name(ruling->reason)),
                      "window", json_text(ruling->window ? rules_window_name(ruling->window) : NULL),
-                     "last_progress", last_progress(watch));
+                     "last_progress", last_progress(watch), "finding", "traced", watch->is_traced);
 }
 
 static bool stands_still(const struct watch *watch)
@@ -144,14 +160,31 @@ static void mark_suspects(const struct watch *watch, json_t *evidence)
     json_object_set_new(evidence, "suspects", suspects);
 }
 
-static void add_other_nodes(const struct watch *watch, json_t *evidence, bool with_stacks)
+/* It adds the slow ranks too, and returns the views of all ranks. */
+static GArray *add_other_nodes(const struct watch *watch, json_t *evidence, bool with_stacks)
 {
     const json_t *nodes = head_details(watch->head, with_stacks);
     int rank;
     /* With part of the job out of sight, the ranks that we see may not be the ones to blame. */
-    if (nodes)
-        details_merge(evidence, roles_is_plain(watch->roles, &rank) ? NULL : watch->summary, nodes,
-                      stands_still(watch) && !(watch->whole->reasons & REASONS_ELSEWHERE));
+    GArray *views =
+        nodes ? details_merge(evidence, roles_is_plain(watch->roles, &rank) ? NULL : watch->summary, nodes,
+                              stands_still(watch) && !(watch->whole->reasons & REASONS_ELSEWHERE))
+              : g_array_new(FALSE, FALSE, sizeof(struct rank_view));
+    for (unsigned i = 0; !nodes && watch->summary && i < watch->summary->ranks->len; i++) {
+        struct rank_view view = with_share(watch, *summary_rank(watch->summary, i));
+        g_array_append_val(views, view);
+    }
+    wait_json_add_slow_ranks(evidence, views);
+    return views;
+}
+
+static void add_wait_graph(const struct watch *watch, json_t *evidence, const GArray *views)
+{
+    g_auto(TracedJob) job = tracing_read(watch, views);
+    if (job.blocks->len > 0)
+        json_object_set_new(evidence, "traced", json_true());
+    if (job.graph)
+        wait_json_add_graph(evidence, job.graph);
 }
 
 static char *key_of_rank(const json_t *rank)
@@ -165,7 +198,7 @@ json_t *watch_json_now(const struct watch *watch)
     g_autoptr(GHashTable) children = newest_children(watch->family);
     json_t *evidence = evidence_of_node(watch, children);
     mark_suspects(watch, evidence);
-    add_other_nodes(watch, evidence, false);
+    g_array_unref(add_other_nodes(watch, evidence, false));
     json_t *ranks = json_object_get(evidence, "ranks");
     for (size_t i = 0; watch->places && i < json_array_size(ranks); i++) {
         g_autofree char *key = key_of_rank(json_array_get(ranks, i));
@@ -322,7 +355,9 @@ json_t *watch_json_with_stacks(const struct watch *watch, struct events *events)
     }
     mark_suspects(watch, evidence);
     json_object_set_new(evidence, "script", script_to_json(&describing, children));
-    add_other_nodes(watch, evidence, true);
+    g_autoptr(GArray) views = add_other_nodes(watch, evidence, true);
+    if (!watch->partial && stands_still(watch))
+        add_wait_graph(watch, evidence, views);
     json_object_set_new(evidence, "finalized", json_boolean(watch->whole && watch->whole->finalized));
     json_object_set_new(evidence, "place", place_of(json_object_get(evidence, "ranks")));
     return evidence;

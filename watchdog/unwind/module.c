@@ -4,13 +4,16 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "watchdog/recorder/notes.h"
+
 static const struct {
     enum code code;
     const char *names;
 } known_libraries[] = {
     {CODE_SYSTEM, "@(lib@(c|pthread|rt|dl)[.-]*|ld[.-]*|\\[vdso\\])"},
     {CODE_OPENMP, "lib@(gomp|omp|iomp5|nvomp|craymp)[.-]*"},
-    {CODE_MPI, "@(lib@(open-pal|open-rte|pmix|pmi|pmi2)[.-]*|libmca_common_*|mca_*|pmix_mca_*)"},
+    {CODE_MPI,
+     "@(lib@(open-pal|open-rte|pmix|pmi|pmi2)[.-]*|libmca_common_*|mca_*|pmix_mca_*|" RECORDER_LIBRARY ")"},
     {CODE_TRANSPORT,
      "lib@(uc[cmpst][._]*|fabric.*|*-fi.so*|psm*|ibverbs.*|mlx*|rdmacm.*|hcoll.*|cxi.*|xpmem.*)"},
 };

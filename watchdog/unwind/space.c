@@ -5,6 +5,7 @@
 
 #include "watchdog/evidence/calls.h"
 #include "watchdog/probe/proc/procfile.h"
+#include "watchdog/recorder/notes.h"
 
 #define MOST_SPACES 4096
 
@@ -234,7 +235,8 @@ size_t space_entry_points(struct space *space, bool polls, uint64_t *addresses, 
         const struct module *module = module_of(space, region);
         if (module)
             add_other_calls(entries, region, module, polls);
-        if (!module || !module->symbols.implements_mpi)
+        /* What enters the recorder goes on into MPI. */
+        if (!module || !module->symbols.implements_mpi || strcmp(module->name, RECORDER_LIBRARY) == 0)
             continue;
         GHashTableIter calls;
         void *symbol, *address;

@@ -96,6 +96,8 @@ static void add_attempt(struct screen *screen, const json_t *attempt)
         screen_paragraph(screen, "    ", STYLE_PLAIN, "%s", json_string_value(json_array_get(diagnosis, i)));
     if (json_array_size(diagnosis) == 0)
         add_signatures(screen, 4, attempt);
+    if (json_array_size(diagnosis) == 0)
+        add_fact(screen, 4, "slow", STYLE_PLAIN, json_get_text(attempt, "slow_ranks_text"));
     add_slurm_job(screen, 4, attempt);
     add_fact(screen, 4, "output", STYLE_PLAIN, json_get_text(attempt, "output"));
     add_fact(screen, 4, "errors", STYLE_PLAIN, json_get_text(attempt, "error"));
@@ -123,6 +125,7 @@ static void add_live_status(struct screen *screen, const json_t *job, double now
     add_fact(screen, 2, "sign", style, json_get_text(json_object_get(status, "last_progress"), "text"));
     add_fact(screen, 2, "unseen", STYLE_WARNING, json_get_text(status, "unseen"));
     take_fact(screen, 2, "suspects", STYLE_WARNING, phrase_ranks(json_object_get(status, "suspects")));
+    add_fact(screen, 2, "slow", STYLE_WARNING, json_get_text(status, "slow_ranks_text"));
     add_signatures(screen, 2, status);
     view_ranks(screen, status, SIZE_MAX, NULL, NULL);
     /* An engine's files have been shown already. */

@@ -6,9 +6,11 @@
 #include "src/queue/protocol/wire.h"
 
 static const struct table_column columns[] = {
-    {"RANK", .numeric = true}, {"HOST", .narrowest = 8},         {"PID", .numeric = true},
-    {"CPU", .numeric = true},  {"RECENT CPU", .numeric = false}, {"STATE", .numeric = false},
-    {"MEM", .numeric = true},  {"CALL", .narrowest = 14},        {"WHERE", .narrowest = 16, .optional = 1},
+    {"RANK", .numeric = true},        {"HOST", .narrowest = 8},
+    {"PID", .numeric = true},         {"CPU", .numeric = true},
+    {"RECENT CPU", .numeric = false}, {"STATE", .numeric = false},
+    {"MEM", .numeric = true},         {"IN MPI", .numeric = true},
+    {"CALL", .narrowest = 14},        {"WHERE", .narrowest = 16, .optional = 1},
 };
 
 static bool is_suspect(const json_t *holder, const json_t *rank)
@@ -33,6 +35,10 @@ static void add_rank(struct table *table, const json_t *rank, bool suspect, char
     table_take(table, STYLE_BUSY, chart);
     table_add(table, style, json_get_text(rank, "state"));
     table_take(table, style, phrase_bytes(wire_number(rank, "memory")));
+    table_take(table, style,
+               json_is_number(json_object_get(rank, "in_mpi"))
+                   ? g_strdup_printf("%.0f%%", wire_number(rank, "in_mpi"))
+                   : NULL);
     table_add(table, style, json_get_text(rank, "call"));
     table_add(table, style, json_get_text(rank, "where"));
 }

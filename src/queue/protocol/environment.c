@@ -7,8 +7,15 @@
 char **environment_outside_job(char **environment)
 {
     static const char *const of_the_job[] = {
-        "OMPI_YAWATCH_MARKER", "YAWATCH_ATTEMPT", VARIABLE_JOB_ID,      VARIABLE_NCPUS,
-        VARIABLE_CPUS,         VARIABLE_ARRAY_ID, VARIABLE_ARRAY_INDEX, "APPTAINERENV_OMPI_YAWATCH_MARKER",
+        "OMPI_YAWATCH_MARKER",
+        "YAWATCH_ATTEMPT",
+        VARIABLE_JOB_ID,
+        VARIABLE_NCPUS,
+        VARIABLE_CPUS,
+        VARIABLE_ARRAY_ID,
+        VARIABLE_ARRAY_INDEX,
+        "APPTAINERENV_OMPI_YAWATCH_MARKER",
+        VERDICT_AFTER_DEADLOCK_VARIABLE,
     };
     const char *topology = g_environ_getenv(environment, "HWLOC_XMLFILE");
     if (topology && g_str_has_suffix(topology, "/" BACKEND_TOPOLOGY_FILE)) {

@@ -66,6 +66,9 @@ json_t *copy_list(GError **error)
         if (!add_libraries(files, path, error))
             return NULL;
     }
+    /* It runs in the job, with the node's own C library. */
+    g_autofree char *recorder = paths_helper("libyarecorder.so");
+    add_file(files, "libexec/yawatch", "libyarecorder.so", recorder);
     g_autofree char *folder = paths_data("signatures");
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     if (!files_list(folder, "", names, error))

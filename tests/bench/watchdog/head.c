@@ -92,7 +92,7 @@ int main(void)
     for (int i = 0; i < NODES; i++)
         frames_feed(frames[i], listings[i]->str, listings[i]->len);
     g_autoptr(json_t) evidence = json_object();
-    details_merge(evidence, NULL, details, true);
+    g_array_unref(details_merge(evidence, NULL, details, true));
     g_autoptr(json_t) lines = diagnosis_lines("deadlock", evidence);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);

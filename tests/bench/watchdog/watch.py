@@ -125,6 +125,7 @@ def python_stacks():
     subprocess.run(["thread-stacks", "--time", *(file.suffix[1:] for file in Path().glob("pid.*"))], check=True)
     job.terminate()
     job.wait()
+    shell("rm pid.*")
 
 
 def python_cost():
@@ -141,6 +142,29 @@ def python_cost():
         print(f"64 ranks of {program}: {(cpu_seconds(pids) - start) / 1.2:.3f}% of a core")
         watcher.terminate()
         watcher.wait()
+
+
+def recorder():
+    """Nanoseconds for a send or a receive, and what tracing adds: medians of 1,001 pairs of batches."""
+    for mpi, threads in (("openmpi", ""), ("mpich", ""), ("openmpi", "threads")):
+        shell(f"mpicc.{mpi} -O2 -w {shlex.quote(str(TESTS))}/bench/watchdog/recorder.c -o recorder")
+        print(mpi, threads, flush=True)
+        shell(f"yawatch --trace on -- mpirun.{mpi} -np 2 ./recorder {threads}")
+
+
+def slow_rank():
+    """Whom --attach names in ten jobs whose rank 1 does three times the work, and in ten even ones."""
+    shell(f"mpicc.openmpi -O2 -pthread {shlex.quote(str(TESTS))}/programs/waits.c -o waits")
+    for shape, ranks in ((shape, ranks) for ranks in (2, 4) for shape in ("one_works_more", "all_work_alike")):
+        named = []
+        for _ in range(10):
+            job = subprocess.Popen(f"{MPIRUN} -np {ranks} ./waits {shape}".split(), stdin=subprocess.DEVNULL)
+            wait_for(lambda: len(list(Path().glob("pid.*"))) == ranks)
+            named.append(json.loads(subprocess.check_output(f"yawatch --attach {job.pid} --json".split()))["attempts"][0]["slow_ranks"])
+            Path("stop").touch()
+            job.wait()
+            shell("rm stop pid.*")
+        print(f"{ranks} ranks, {shape}: {named}")
 
 
 def slowdown(pairs=30):
@@ -245,7 +269,7 @@ def soak(minutes=30):
 
 
 def main():
-    usual = [start_up, throughput, cost, python_stacks, python_cost, slowdown, results, lateness, kills]
+    usual = [start_up, throughput, cost, python_stacks, python_cost, recorder, slow_rank, slowdown, results, lateness, kills]
     known = {benchmark.__name__: benchmark for benchmark in [*usual, soak]}
     if unknown := set(sys.argv[1:]) - known.keys():
         sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(known)}")

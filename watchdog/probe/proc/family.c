@@ -95,8 +95,11 @@ static struct member *add_member(struct family *family, const struct proctable_r
     if (!may_belong(row) || is_our_link(row) || family_find(family, row->pid) || row->pid == family->ancestor)
         return NULL;
     struct member *member = g_new(struct member, 1);
-    *member = (struct member){
-        .row = *row, .tids = g_array_new(FALSE, FALSE, sizeof(int)), .executed = true, .above = row->parent};
+    *member = (struct member){.row = *row,
+                              .tids = g_array_new(FALSE, FALSE, sizeof(int)),
+                              .executed = true,
+                              .above = row->parent,
+                              .in_mpi = -1};
     g_ptr_array_add(family->members, member);
     g_hash_table_insert(family->by_pid, GINT_TO_POINTER(row->pid), member);
     return member;

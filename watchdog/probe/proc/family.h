@@ -28,12 +28,16 @@ struct member {
     bool uses_collectives;              /* of another library */
     struct launcher_place worker_place; /* what an agent's variables say, inherited or not */
     bool is_around_agent;               /* it was started as a rank, but only to start the real ones */
+    bool maps_mpi, maps_recorder, maps_notes;
     int64_t mapped_address_space;
     int64_t first_seen_us;
 
     /* Kept by sampler.c. */
     bool has_gpu;
     int64_t sampled_cpu_us;
+    unsigned notes_state; /* enum notes_state, or 0 */
+
+    double in_mpi; /* its share of time, if --attach has sampled it; else negative */
 };
 
 struct family;

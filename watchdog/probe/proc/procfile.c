@@ -232,17 +232,18 @@ void procfile_each_mapping(int pid, procfile_mapping_fn *visit, void *context)
     char *line = NULL;
     size_t capacity = 0;
     while (getline(&line, &capacity, file) > 0) {
-        struct procfile_mapping mapping;
-        char modes[5];
-        int path_start = 0;
+        /* START-END MODES OFFSET DEVICE INODE PATH. With sscanf, this took a sixth of a first diagnosis. */
+        char *at = line;
         line[strcspn(line, "\n")] = '\0';
-        if (sscanf(line,
-                   "%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x %4s %" G_GINT64_MODIFIER
-                   "x %*s %" G_GUINT64_FORMAT " %n",
-                   &mapping.start, &mapping.end, modes, &mapping.offset, &mapping.inode, &path_start) != 5)
+        struct procfile_mapping mapping = {.start = strtoull(at, &at, 16)};
+        mapping.end = strtoull(at + (*at == '-'), &at, 16);
+        if (strnlen(at, sizeof " rwxp") < sizeof " rwxp")
             continue;
-        mapping.executable = strchr(modes, 'x') != NULL;
-        mapping.path = line + path_start;
+        mapping.executable = at[3] == 'x';
+        mapping.offset = strtoull(at + strlen(" rwxp"), &at, 16);
+        at += strspn(at, " ");
+        mapping.inode = strtoull(at + strcspn(at, " "), &at, 10);
+        mapping.path = at + strspn(at, " ");
         visit(&mapping, context);
     }
     free(line);

@@ -4,6 +4,7 @@
 
 #include "src/base/duration.h"
 #include "watchdog/probe/proc/procfile.h"
+#include "watchdog/recorder/notes.h"
 
 /* MPI maps its shared memory at the start. */
 #define START_UP_US (60 * SECOND_US)
@@ -204,7 +205,9 @@ static void identify(struct roles *roles, const struct family *family, struct me
     if (is_agent && member->launcher == launcher)
         return;
     member->launcher = is_agent && parent && parent->launcher == launcher ? NULL : launcher;
-    member->uses_mpi = member->uses_collectives = false;
+    member->uses_mpi = member->uses_collectives = member->maps_mpi = member->maps_recorder =
+        member->maps_notes = false;
+    member->notes_state = 0;
     member->mapped_address_space = 0;
     member->worker_place = launcher_place_of_worker(environment);
     member->is_around_agent |= parent && parent->is_around_agent;
@@ -233,7 +236,10 @@ static void on_mapping(const struct procfile_mapping *mapping, void *pointer)
 {
     const struct mapping_context *context = pointer;
     static const char *const others[] = {"/libtorch_cpu.", "/libgloo.", "/libnccl.", "/librccl."};
-    context->member->uses_mpi |= mapping->executable && strstr(mapping->path, "/libmpi");
+    context->member->maps_mpi |= mapping->executable && strstr(mapping->path, "/libmpi");
+    context->member->uses_mpi |= context->member->maps_mpi;
+    context->member->maps_recorder |= mapping->executable && strstr(mapping->path, "/" RECORDER_LIBRARY);
+    context->member->maps_notes |= g_str_has_prefix(mapping->path, "/memfd:" NOTES_NAME);
     for (size_t i = 0; mapping->executable && i < G_N_ELEMENTS(others); i++)
         context->member->uses_collectives |= strstr(mapping->path, others[i]) != NULL;
     leftovers_note_mapping(context->roles->leftovers, mapping->path);
@@ -241,8 +247,9 @@ static void on_mapping(const struct procfile_mapping *mapping, void *pointer)
 
 static void read_mappings(struct roles *roles, struct member *member, int64_t now_us)
 {
-    bool settled =
-        (member->uses_mpi || member->uses_collectives) && now_us - member->first_seen_us > START_UP_US;
+    bool settled = (member->uses_mpi || member->uses_collectives) &&
+                   now_us - member->first_seen_us > START_UP_US &&
+                   member->maps_recorder == member->maps_notes;
     if (member->role == ROLE_LAUNCHER || settled || member->mapped_address_space == member->row.address_space)
         return;
     member->mapped_address_space = member->row.address_space;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "watchdog/probe/proc/fabric.h"
+#include "watchdog/probe/proc/notes_files.h"
 #include "watchdog/probe/proc/procfile.h"
 #include "watchdog/probe/proc/waits.h"
 
@@ -16,6 +17,7 @@ struct sampler {
     void *context;
     struct sample sample;
     struct sockets *sockets;
+    struct notes_files *notes_files;
     struct fabric fabric;
 };
 
@@ -23,7 +25,8 @@ struct sampler *sampler_new(struct family *family, struct roles *roles,
                             sampler_redirection_fn *on_redirection, void *context)
 {
     struct sampler *sampler = g_new(struct sampler, 1);
-    *sampler = (struct sampler){family, roles, on_redirection, context, .sockets = sockets_new()};
+    *sampler = (struct sampler){
+        family, roles, on_redirection, context, .sockets = sockets_new(), .notes_files = notes_files_new()};
     sampler->sample.processes = g_array_new(FALSE, FALSE, sizeof(struct process_sample));
     sampler->sample.threads = g_array_new(FALSE, FALSE, sizeof(struct thread_sample));
     return sampler;
@@ -34,6 +37,7 @@ void sampler_free(struct sampler *sampler)
     g_array_unref(sampler->sample.processes);
     g_array_unref(sampler->sample.threads);
     sockets_free(sampler->sockets);
+    notes_files_free(sampler->notes_files);
     g_free(sampler);
 }
 
@@ -100,6 +104,8 @@ static void add_process(struct sampler *sampler, struct member *member)
     process.thread_count = sample->threads->len - process.first_thread;
     if (process.thread_count > 0 && io_failed)
         sample->unseen |= REASONS(UNSEEN_COUNTERS);
+    if (process.thread_count > 0 && member->maps_notes)
+        notes_files_sample(sampler->notes_files, member, &process, sample_thread(sample, &process, 0));
     if (process.thread_count > 0)
         g_array_append_val(sample->processes, process);
     report_redirections(sampler, member);
@@ -118,6 +124,7 @@ struct sample *sampler_take(struct sampler *sampler)
     sample->unseen |= roles_unseen(sampler->roles, sampler->family);
     for (unsigned i = 0; i < members->len; i++)
         add_process(sampler, members->pdata[i]);
+    notes_files_sweep(sampler->notes_files);
     return sample;
 }
 

@@ -137,7 +137,7 @@ TEST(an_error_or_a_last_line_shortens_the_wait)
 {
     static const struct timing cases[] = {
         {"Ha", 0, 0, "", SITUATION_ERROR, 60, VERDICT_STALL},
-        {"Ha", REASONS(NAP), 0, "", SITUATION_DOUBTFUL_ERROR, 60, VERDICT_STALL},
+        {"Ha", REASONS(NAP), 0, "", SITUATION_DOUBTFUL_ERROR, 600, VERDICT_STALL},
         {"II", 0, 0, "", SITUATION_DOUBTFUL_ERROR, 60, VERDICT_STALL},
         {"Ha", REASONS(STORAGE), 0, "", SITUATION_DOUBTFUL_ERROR, 7200, VERDICT_STALL},
         {"Ha", REASONS(STORAGE), 0, "", SITUATION_ERROR, 60, VERDICT_STALL},

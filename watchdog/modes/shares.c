@@ -1,0 +1,55 @@
+#include "watchdog/modes/shares.h"
+
+#include "src/base/duration.h"
+
+#define SPAN_US (3 * SECOND_US)
+#define LONGEST_SPAN_US (15 * SECOND_US)
+/* They leave a standard error of 3% at most, and the fewest one of 8%. */
+#define USUAL_SAMPLES 300
+#define FEWEST_SAMPLES_OF_A_SHARE 40
+
+struct tally {
+    struct member *member;
+    int known;
+    int in_mpi;
+};
+
+static GArray *list_ranks(const struct watch *watch)
+{
+    GArray *tallies = g_array_new(FALSE, FALSE, sizeof(struct tally));
+    for (unsigned i = 0; i < watch->summary->ranks->len; i++) {
+        const struct rank_view *view = summary_rank(watch->summary, i);
+        struct tally tally = {family_find(watch->family, view->pid), 0, 0};
+        if (tally.member && view->uses_collectives && view->stance != STANCE_GONE)
+            g_array_append_val(tallies, tally);
+    }
+    return tallies;
+}
+
+void shares_sample(struct watch *watch, struct events *events)
+{
+    g_autoptr(GArray) tallies = list_ranks(watch);
+    int64_t start_us = g_get_monotonic_time();
+    for (int turn = 0; tallies->len > 1 && turn < USUAL_SAMPLES && !events->interrupted_by; turn++) {
+        if (g_get_monotonic_time() - start_us >
+            (turn < 2 * FEWEST_SAMPLES_OF_A_SHARE ? LONGEST_SPAN_US : SPAN_US))
+            break;
+        /* At random times, so that we do not fall in step with the job. */
+        int64_t due_us = start_us + (int64_t)((turn + g_random_double()) * SPAN_US / USUAL_SAMPLES);
+        while (g_get_monotonic_time() < due_us && !events->interrupted_by)
+            events_wait(events, due_us);
+        unsigned first = (unsigned)g_random_int_range(0, (int)tallies->len);
+        for (unsigned i = 0; i < tallies->len; i++) {
+            struct tally *tally = &g_array_index(tallies, struct tally, (first + i) % tallies->len);
+            int pid = tally->member->row.pid;
+            enum place place = stack_probe_sample(watch->stack_probe, pid, pid).place;
+            tally->known += place != PLACE_UNKNOWN && place != PLACE_DENIED;
+            tally->in_mpi += place == PLACE_MPI;
+        }
+    }
+    for (unsigned i = 0; i < tallies->len; i++) {
+        const struct tally *tally = &g_array_index(tallies, struct tally, i);
+        if (tally->known >= FEWEST_SAMPLES_OF_A_SHARE)
+            tally->member->in_mpi = (double)tally->in_mpi / tally->known;
+    }
+}
