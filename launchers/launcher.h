@@ -12,14 +12,13 @@ struct launcher {
     const char *rank_variable;
     const char *size_variable;
     const char *local_size_variable;
-    const char *session_variable; /* names a folder in the launch's session folder */
-    const char *const *segments;  /* globs for its files in /dev/shm */
+    const char *session_variable;        /* names a folder in the launch's session folder */
+    const char *const *segments;         /* globs for its files in /dev/shm */
+    const char *const *launch_variables; /* their values tell one launch of an agent's from another */
 
     /* An agent starts workers that need no MPI, and may start them anew. Their variables are anybody's to
      * set, so they count only where they differ from the parent's. */
     bool is_agent;
-    const char *const *launch_variables; /* their values tell one launch of an agent's from another */
-
     bool remote;        /* what it starts is not below it, and may be on another host */
     bool may_be_remote; /* the same, unless a rank is seen below it */
     bool is_ssh;        /* its command line names the host, which the same ssh then reaches for us */

@@ -75,8 +75,9 @@ use_apptainer() {
 # is_traced NAME PREFIX
 is_traced() {
     use_foreign_mpi "$1" "$2" waits
-    run -75 yawatch "${QUICK[@]}" --trace on -- "${LAUNCH[@]}" -np 2 "$RANKS" long_life
-    [[ $output == *"rank 1 waits for tag 17 from rank 0, which sent it tag 71"* ]]
+    background yawatch "${QUICK[@]}" --trace on -- "${LAUNCH[@]}" -np 2 "$RANKS" long_life
+    finishes_with 75
+    logged 'rank 1 waits for tag 17 from rank 0, which sent it tag 71'
 }
 
 @test "Intel MPI is traced" {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Python's own frames, and launchers that set RANK and WORLD_SIZE.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load watch
 

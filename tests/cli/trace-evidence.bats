@@ -70,7 +70,7 @@ names_slow_rank() {
 
 @test "a traced job has its slow rank in yastatus -v and yareport, and is not killed for it" {
     use_waits openmpi
-    yasub --trace on --deadlock 3s -- "${MPIRUN[@]}" -np 3 "$WAITS" one_is_slow
+    yasub --trace on --deadlock 3s -- "${MPIRUN[@]}" -np 3 "$WAITS" threads_and_naps
     await names_slow_rank
     grep -q 'IN MPI' shown
     touch stop

@@ -4,6 +4,7 @@
 load nodes
 
 # use_waits MPI: the scenes run tests/programs/waits.c.
+# shellcheck disable=SC2034
 use_waits() {
     use_mpi "$1"
     build "waits-$1" programs/waits.c "$MPICC"

@@ -7,6 +7,7 @@ setup() { watch_setup; }
 teardown() { watch_teardown; }
 
 # use_waits MPI: as use_mpi, and sets WAITS to tests/programs/waits.c built for it.
+# shellcheck disable=SC2034
 use_waits() {
     use_mpi "$1"
     build "waits-$1" programs/waits.c "$MPICC"

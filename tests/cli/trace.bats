@@ -7,7 +7,9 @@ load trace
 @test "the recorder needs only the C library, in a version that old containers have" {
     objdump -p "$BUILDDIR/libexec/yawatch/libyarecorder.so" >headers
     run ! grep -vE 'lib(c|dl)\.so' <(grep NEEDED headers)
-    [[ $(grep -o 'GLIBC_2[0-9.]*' headers | sort -V | tail -n 1) == GLIBC_2.17 ]]
+    grep -o 'GLIBC_2[0-9.]*' headers | sort -V >versions
+    echo GLIBC_2.17 >>versions
+    sort -V -c versions
 }
 
 @test "only a rerun after a deadlock is traced, and the first attempt says how to learn more" {
@@ -66,6 +68,14 @@ world.barrier()'
     finds_wrong_tag "$WAITS" cancelled
     traced 75 "${MPIRUN[@]}" -np 3 "$WAITS" between_groups
     reports '[.finding.text, (.ranks | map(.waits_for))]' '["rank 1 waits for tag 17 from rank 2, which sent it tag 71",[[1],[2],[1]]]'
+}
+
+@test "a window and a file have their own order of collectives" {
+    use_waits mpich
+    traced 75 "${MPIRUN[@]}" -np 2 "$WAITS" skips_a_fence
+    reports .finding.text '"rank 0 called MPI_Win_fence where rank 1 called MPI_Win_free, as collective 1 on a window from MPI_Win_allocate"'
+    traced 75 "${MPIRUN[@]}" -np 2 "$WAITS" skips_a_write
+    [[ $output == *"MPI_File_write_all on a file from MPI_File_open, waiting for rank 1"* ]]
 }
 
 @test "a job that outlives every table keeps its graph, in bounded memory" {

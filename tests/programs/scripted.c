@@ -18,6 +18,7 @@ static MPI_Request requests[MOST_REQUESTS];
 static int is_persistent[MOST_REQUESTS];
 static int pending;
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): the script has started them. */
 static void finish_requests(const char *name)
 {
     int index, count = 0, indices[MOST_REQUESTS];
@@ -36,6 +37,8 @@ static void finish_requests(const char *name)
         if (is_persistent[--pending])
             MPI_Request_free(&requests[pending]);
 }
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 static void start(const char *name, MPI_Comm comm, int peer, int tag)
 {

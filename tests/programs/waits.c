@@ -187,6 +187,48 @@ static void all_are_even(void)
     steps(-1);
 }
 
+static void *listen_for_ever(void *unused)
+{
+    receive(MPI_ANY_SOURCE, 99, WORLD);
+    return unused;
+}
+
+/* The others sleep between their polls, beside a thread that listens. */
+static void threads_and_naps(void)
+{
+    pthread_t listener;
+    pthread_create(&listener, NULL, listen_for_ever, NULL);
+    while (!may_stop()) {
+        MPI_Request request;
+        usleep(rank == 1 ? 600000 : 0);
+        MPI_Ibarrier(WORLD, &request);
+        for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+            usleep(10000);
+    }
+    send_to(rank, 99, WORLD);
+    pthread_join(listener, NULL);
+}
+
+static void skips_a_fence(void)
+{
+    MPI_Win window;
+    void *memory;
+    MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &memory, &window);
+    if (rank == 0)
+        MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
+static void skips_a_write(void)
+{
+    MPI_File file;
+    MPI_File_open(WORLD, "missing", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+    MPI_File_open(WORLD, "data", MPI_MODE_WRONLY | MPI_MODE_CREATE, MPI_INFO_NULL, &file);
+    if (rank == 0)
+        MPI_File_write_all(file, &word, 1, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+}
+
 static void work(int thirds)
 {
     while (!may_stop())
@@ -213,13 +255,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } shapes[] = {SHAPE(ring),         SHAPE(wrong_tag),      SHAPE(odd_name),       SHAPE(long_life),
-                  SHAPE(threads),      SHAPE(polls),          SHAPE(cancelled),      SHAPE(between_groups),
-                  SHAPE(overwrites),   SHAPE(meets),          SHAPE(long_reduction), SHAPE(one_is_slow),
-                  SHAPE(all_are_even), SHAPE(one_works_more), SHAPE(all_work_alike)};
+    } shapes[] = {SHAPE(ring),          SHAPE(wrong_tag),      SHAPE(odd_name),       SHAPE(long_life),
+                  SHAPE(threads),       SHAPE(polls),          SHAPE(cancelled),      SHAPE(between_groups),
+                  SHAPE(overwrites),    SHAPE(meets),          SHAPE(long_reduction), SHAPE(one_is_slow),
+                  SHAPE(all_are_even),  SHAPE(one_works_more), SHAPE(all_work_alike), SHAPE(threads_and_naps),
+                  SHAPE(skips_a_fence), SHAPE(skips_a_write)};
     int provided;
     char name[32];
-    MPI_Init_thread(&argc, &argv, strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+    MPI_Init_thread(&argc, &argv, strstr(argv[1], "threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                     &provided);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);

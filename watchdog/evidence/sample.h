@@ -44,6 +44,7 @@ struct thread_sample {
     char name[16];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by subject. */
 struct process_sample {
     int pid;
     int64_t start; /* with the pid, it tells processes apart */
@@ -129,6 +130,7 @@ struct python_place {
     uint32_t lines[PYTHON_PLACE_LINES]; /* the innermost first */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by subject. */
 struct stack_sample {
     enum place place;
     char call[48]; /* such as MPI_Recv; empty when it has no name */

@@ -75,24 +75,25 @@ static bool is_absent(const struct wait_graph *graph, int rank)
 static bool *find_roots(struct wait_graph *graph)
 {
     const struct needs_graph *edges = &graph->edges;
-    bool *is_root = g_new0(bool, (size_t)edges->size + edges->sets->len);
-    g_autofree bool *is_needed = g_new0(bool, edges->sets->len + 1);
+    size_t size = (size_t)edges->size;
+    bool *is_root = g_new0(bool, size + edges->sets->len);
+    graph->is_awaited = g_new0(bool, size + edges->sets->len);
     for (unsigned i = 0; i < edges->needs->len; i++) {
         const struct need *need = &g_array_index(edges->needs, struct need, i);
-        if (need->set)
-            is_needed[need->set->index] = true;
-        else
-            is_root[need->peer] = is_absent(graph, need->peer);
+        graph->is_awaited[need->set ? size + need->set->index : (size_t)need->peer] = true;
     }
     for (unsigned index = 0; index < edges->sets->len; index++) {
         const GArray *members = ((const struct rank_set *)edges->sets->pdata[index])->ranks;
-        for (unsigned i = 0; is_needed[index] && i < members->len; i++)
-            if (is_absent(graph, g_array_index(members, int, i)))
-                is_root[g_array_index(members, int, i)] = is_root[(size_t)edges->size + index] = true;
+        for (unsigned i = 0; graph->is_awaited[size + index] && i < members->len; i++) {
+            graph->is_awaited[g_array_index(members, int, i)] = true;
+            is_root[size + index] |= is_absent(graph, g_array_index(members, int, i));
+        }
     }
-    for (int rank = 0; rank < edges->size; rank++)
+    for (int rank = 0; rank < edges->size; rank++) {
+        is_root[rank] = graph->is_awaited[rank] && is_absent(graph, rank);
         if (is_root[rank])
             g_array_append_val(graph->roots, rank);
+    }
     return is_root;
 }
 
@@ -172,7 +173,7 @@ struct wait_graph *wait_graph_new(const struct traced_rank *ranks, int size)
 {
     struct wait_graph *graph = g_new0(struct wait_graph, 1);
     struct memberships *memberships = memberships_new(ranks, size);
-    struct rank_needs *by_rank = g_new(struct rank_needs, (size_t)size);
+    struct rank_needs *by_rank = g_new0(struct rank_needs, (size_t)size);
     GArray *needs = g_array_new(FALSE, FALSE, sizeof(struct need));
     graph->sources = (struct needs_sources){ranks, memberships, matching_new(ranks, size, memberships),
                                             collectives_new(ranks)};
@@ -193,6 +194,7 @@ void wait_graph_free(struct wait_graph *graph)
     g_array_unref(graph->finding.factions[0].ranks);
     g_array_unref(graph->finding.factions[1].ranks);
     g_array_unref(graph->roots);
+    g_free(graph->is_awaited);
     g_array_unref((GArray *)graph->edges.needs);
     g_free((void *)graph->edges.ranks);
     collectives_free(graph->sources.collectives);

@@ -34,8 +34,9 @@ struct wait_graph {
     struct needs_graph edges;
     struct needs_sources sources;
     struct wait_finding finding;
-    GArray *roots;  /* the absent ranks that others wait for */
-    bool is_proven; /* no rank can ever go on, however long we wait */
+    bool *is_awaited; /* for each rank */
+    GArray *roots;    /* the absent ranks that others wait for */
+    bool is_proven;   /* no rank can ever go on, however long we wait */
 };
 
 /* RANKS has one for each of the world's, and must outlive the graph. */

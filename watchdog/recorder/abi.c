@@ -16,12 +16,16 @@
 #define OLDEST_LIBC "@GLIBC_2.17"
 #endif
 #if __GLIBC_PREREQ(2, 34)
-__asm__(".symver dlsym, dlsym" OLDEST_LIBC "\n.symver dlopen, dlopen" OLDEST_LIBC
-        "\n.symver dladdr, dladdr" OLDEST_LIBC);
+#define USE_OLDEST(name) __asm__(".symver " #name ", " #name OLDEST_LIBC)
+USE_OLDEST(dlsym);
+USE_OLDEST(dlopen);
+USE_OLDEST(dladdr);
+USE_OLDEST(dlclose);
 #endif
 #pragma weak dlsym
 #pragma weak dlopen
 #pragma weak dladdr
+#pragma weak dlclose
 
 #define LONGEST_VERSION 8192
 
@@ -56,7 +60,10 @@ static void *find_private(const char *name)
             return NULL;
         void *handle = *library.name ? dlopen(library.name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
         void *symbol = handle ? dlsym(handle, name) : NULL;
-        holder = symbol && !is_ours(symbol) ? handle : NULL;
+        if (symbol && !is_ours(symbol))
+            holder = handle;
+        else if (handle)
+            dlclose(handle);
     }
     return dlsym(holder, name);
 }

@@ -1,8 +1,9 @@
 /* The MPI calls that the recorder follows. Every argument of theirs is an integer or a pointer, so one
  * wrapper fits each MPI. A call's status, request or new communicator is its last argument, and a tag follows
- * its peer. */
+ * its peer. A file or a window has an order of collectives too, and is noted as a communicator. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Whom a call has to wait for. */
@@ -91,10 +92,21 @@ enum pattern {
     RECORDED_PAIR(CALL, Neighbor_alltoall,    Ineighbor_alltoall,    7,  8, NEIGHBOURS,    NO_ARGUMENT) \
     RECORDED_PAIR(CALL, Neighbor_alltoallv,   Ineighbor_alltoallv,   9, 10, NEIGHBOURS,    NO_ARGUMENT) \
     RECORDED_PAIR(CALL, Neighbor_alltoallw,   Ineighbor_alltoallw,   9, 10, NEIGHBOURS,    NO_ARGUMENT) \
-    CALL(File_open,             5, collective,      SOME_MEMBERS,      0, NO_ARGUMENT) \
-    CALL(Win_create,            6, collective,      SOME_MEMBERS,      4, NO_ARGUMENT) \
-    CALL(Win_allocate,          6, collective,      SOME_MEMBERS,      3, NO_ARGUMENT) \
-    CALL(Win_allocate_shared,   6, collective,      SOME_MEMBERS,      3, NO_ARGUMENT) \
+    CALL(File_open,             5, duplicate,       SOME_MEMBERS,      0, NO_ARGUMENT) \
+    CALL(File_set_view,         6, collective,      SOME_MEMBERS,      0, NO_ARGUMENT) \
+    CALL(File_set_size,         2, collective,      SOME_MEMBERS,      0, NO_ARGUMENT) \
+    CALL(File_sync,             1, collective,      SOME_MEMBERS,      0, NO_ARGUMENT) \
+    CALL(File_read_all,         5, collective,      SOME_MEMBERS,      0, NO_ARGUMENT) \
+    CALL(File_read_at_all,      6, collective,      SOME_MEMBERS,      0, NO_ARGUMENT) \
+    CALL(File_write_all,        5, collective,      SOME_MEMBERS,      0, NO_ARGUMENT) \
+    CALL(File_write_at_all,     6, collective,      SOME_MEMBERS,      0, NO_ARGUMENT) \
+    CALL(File_close,            1, close,           SOME_MEMBERS,      1, NO_ARGUMENT) \
+    CALL(Win_create,            6, duplicate,       SOME_MEMBERS,      4, NO_ARGUMENT) \
+    CALL(Win_create_dynamic,    3, duplicate,       SOME_MEMBERS,      1, NO_ARGUMENT) \
+    CALL(Win_allocate,          6, duplicate,       SOME_MEMBERS,      3, NO_ARGUMENT) \
+    CALL(Win_allocate_shared,   6, duplicate,       SOME_MEMBERS,      3, NO_ARGUMENT) \
+    CALL(Win_fence,             2, collective,      SOME_MEMBERS,      1, NO_ARGUMENT) \
+    CALL(Win_free,              1, close,           SOME_MEMBERS,      1, NO_ARGUMENT) \
     CALL(Comm_dup,              2, duplicate,       ALL_MEMBERS,       0, NO_ARGUMENT) \
     CALL(Comm_dup_with_info,    3, duplicate,       ALL_MEMBERS,       0, NO_ARGUMENT) \
     CALL(Comm_idup,             3, start_duplicate, ALL_MEMBERS,       0, NO_ARGUMENT) \
@@ -135,6 +147,16 @@ enum recorded_call {
     RECORDED_NONE,
     RECORDED_CALLS(RECORDED_ENUMERATOR) RECORDED_COUNT
 };
+
+static inline bool recorded_is_on_file(unsigned call)
+{
+    return call >= RECORDED_File_open && call <= RECORDED_File_close;
+}
+
+static inline bool recorded_is_on_window(unsigned call)
+{
+    return call >= RECORDED_Win_create && call <= RECORDED_Win_free;
+}
 
 struct recorded_row {
     const char *name;

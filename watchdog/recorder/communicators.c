@@ -138,6 +138,20 @@ TABLES_SELDOM int follow_start_collective(struct call *call)
     return start_collective(call, NULL);
 }
 
+/* It is given a pointer to the handle, which goes where the call's row has its communicator. */
+TABLES_SELDOM int follow_close(struct call *call)
+{
+    word handle = call->arguments[0] ? abi_handle_at(call->arguments[0], 0) : 0;
+    call->arguments[call->row->communicator] = handle;
+    tables_begin();
+    call->thread->operations[0] = take_place(call, NULL);
+    /* Now, since another thread may get the same handle before we are back. */
+    tables_free_communicator(handle);
+    int result = follow_block(call);
+    follow_end(call);
+    return result;
+}
+
 static void add(const struct call *call, word handle, struct notes_communicator communicator)
 {
     communicator.made_by = call->row->call;

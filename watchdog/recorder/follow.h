@@ -14,7 +14,7 @@ struct call {
 typedef int follow_fn(struct call *call);
 follow_fn follow_init, follow_finalize, follow_free;
 follow_fn follow_collective, follow_start_collective, follow_duplicate, follow_start_duplicate, follow_derive,
-    follow_assemble, follow_name;
+    follow_assemble, follow_close, follow_name;
 follow_fn follow_other, follow_send, follow_receive, follow_exchange, follow_probe, follow_poll;
 follow_fn follow_start_send, follow_start_receive, follow_start_exchange, follow_prepare_send,
     follow_prepare_receive, follow_start, follow_cancel, follow_free_request, follow_completion;
@@ -48,7 +48,7 @@ static inline int follow_call_next(const struct call *call)
 static inline int follow_pass_on(const struct call *call)
 {
     int result = follow_call_next(call);
-    if (result != 0 && call->row->call != RECORDED_File_open)
+    if (result != 0 && !recorded_is_on_file(call->row->call))
         tables_give_up();
     return result;
 }

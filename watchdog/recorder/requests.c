@@ -119,7 +119,7 @@ struct completion {
     uint8_t flag, index, count, indices;
 };
 
-static const struct completion completions[] = {[RECORDED_Wait - RECORDED_Wait] = {false, 0, 0, 0, 0, 0},
+static const struct completion completions[] = {{false, 0, 0, 0, 0, 0},
                                                 [RECORDED_Waitall - RECORDED_Wait] = {false, 1, 0, 0, 0, 0},
                                                 [RECORDED_Waitany - RECORDED_Wait] = {false, 1, 0, 2, 0, 0},
                                                 [RECORDED_Waitsome - RECORDED_Wait] = {false, 1, 0, 0, 2, 3},

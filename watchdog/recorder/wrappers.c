@@ -1,6 +1,7 @@
 /* The functions that the recorder exports. Fortran's bindings and other tools call PMPI_X, and C calls MPI_X,
  * so it has both. Each passes the call to the next library that has the same name. */
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "watchdog/recorder/follow.h"
@@ -52,7 +53,7 @@ TABLES_SELDOM static abi_function *resolve(struct wrapper *wrapper)
     abi_function *next = abi_find(wrapper->name);
     char narrow[40] = "";
     if (!next && wrapper->large_counts) {
-        memcpy(narrow, wrapper->name, strlen(wrapper->name) - strlen("_c"));
+        snprintf(narrow, sizeof narrow, "%.*s", (int)(strlen(wrapper->name) - strlen("_c")), wrapper->name);
         next = abi_find(narrow);
     }
     wrapper->is_narrowed = *narrow;

@@ -236,7 +236,7 @@ static void add_python_problem(json_t *lines, const json_t *ranks)
         json_array_append_new(lines, json_sprintf("  Python's frames are not shown: %s", problem));
 }
 
-static void add_groups(json_t *lines, const json_t *ranks, GString *line)
+static void add_groups(json_t *lines, const json_t *ranks, bool with_arrows, GString *line)
 {
     g_autoptr(GPtrArray) groups = group_ranks(ranks, true);
     if (groups->len > MOST_GROUPS) {
@@ -257,8 +257,7 @@ static void add_groups(json_t *lines, const json_t *ranks, GString *line)
         for (enum column column = 0; column < COLUMN_COUNT; column++)
             if (*group->cells[column])
                 g_string_append_printf(line, "  %-*s", widths[column], group->cells[column]);
-        /* Where the graph has no root, the odd one out may be the victim. */
-        if (group->suspect && json_array_size(ranks) > 1 && !json_get_text(group->first, "wait"))
+        if (group->suspect && json_array_size(ranks) > 1 && with_arrows)
             g_string_append_printf(line, "  <- the others wait for %s",
                                    group->ranks->len == 1 ? "this rank" : "these");
         add_line(lines, line);
@@ -345,7 +344,10 @@ static json_t *make_lines(const char *heading, const char *detail, const json_t 
     add_line(lines, line);
     const json_t *script = json_object_get(evidence, "script");
     g_autoptr(json_t) only_script = json_is_object(script) ? json_pack("[O]", script) : NULL;
-    add_groups(lines, only_script ? only_script : json_object_get(evidence, "ranks"), line);
+    /* In a mismatch or a cycle, an arrow may point at the victim. */
+    const char *kind = json_get_text(json_object_get(evidence, "finding"), "kind");
+    add_groups(lines, only_script ? only_script : json_object_get(evidence, "ranks"),
+               !kind || g_str_equal(kind, "absent"), line);
     const char *more[] = {detail, json_get_text(evidence, "slow_ranks_text")};
     for (size_t i = 0; i < G_N_ELEMENTS(more); i++)
         if (more[i])

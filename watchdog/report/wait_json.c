@@ -52,17 +52,34 @@ static int compare_ranks(const void *left, const void *right)
     return *(const int *)left - *(const int *)right;
 }
 
-static void add_rank(json_t *entry, const struct wait_graph *graph)
+/* RANKS is sorted. */
+static bool has_rank(const GArray *ranks, int rank)
+{
+    return ranks->len > 0 && bsearch(&rank, ranks->data, ranks->len, sizeof rank, compare_ranks);
+}
+
+/* The graph's roots; else those that the stacks suggest, unless the graph shows that nobody waits for them.
+ */
+static GArray *find_suspects(const json_t *by_stacks, const struct wait_graph *graph)
+{
+    if (graph->roots->len > 0)
+        return g_array_ref(graph->roots);
+    GArray *suspects = g_array_new(FALSE, FALSE, sizeof(int));
+    for (size_t i = 0; i < json_array_size(by_stacks); i++) {
+        int rank = (int)json_integer_value(json_array_get(by_stacks, i));
+        if (!graph->finding.kind || (rank >= 0 && rank < graph->edges.size && graph->is_awaited[rank]))
+            g_array_append_val(suspects, rank);
+    }
+    return suspects;
+}
+
+static void add_rank(json_t *entry, const struct wait_graph *graph, const GArray *suspects)
 {
     json_int_t number = json_integer_value(json_object_get(entry, "rank"));
     if (number < 0 || number >= graph->edges.size)
         return;
     int rank = (int)number;
-    const GArray *roots = graph->roots;
-    if (roots->len > 0)
-        json_object_set_new(
-            entry, "suspect",
-            json_boolean(bsearch(&rank, roots->data, roots->len, sizeof rank, compare_ranks)));
+    json_object_set_new(entry, "suspect", json_boolean(has_rank(suspects, rank)));
     if (graph->edges.ranks[rank].waiting == WAITING_UNKNOWN)
         return;
     unsigned total;
@@ -77,10 +94,10 @@ static void add_rank(json_t *entry, const struct wait_graph *graph)
 void wait_json_add_graph(json_t *evidence, const struct wait_graph *graph)
 {
     const json_t *ranks = json_object_get(evidence, "ranks");
+    g_autoptr(GArray) suspects = find_suspects(json_object_get(evidence, "suspects"), graph);
     for (size_t i = 0; i < json_array_size(ranks); i++)
-        add_rank(json_array_get(ranks, i), graph);
-    if (graph->roots->len > 0)
-        json_object_set_new(evidence, "suspects", ranks_to_json(graph->roots));
+        add_rank(json_array_get(ranks, i), graph, suspects);
+    json_object_set_new(evidence, "suspects", ranks_to_json(suspects));
     if (graph->finding.kind)
         json_object_set_new(evidence, "finding",
                             json_pack("{ss so so sb}", "kind", wait_graph_kind_name(graph->finding.kind),
@@ -88,7 +105,6 @@ void wait_json_add_graph(json_t *evidence, const struct wait_graph *graph)
                                       core_to_json(graph), "proven", graph->is_proven));
 }
 
-/* RANKS is sorted. */
 static void append_hosts(GString *text, const json_t *entries, const GArray *ranks)
 {
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
@@ -96,8 +112,8 @@ static void append_hosts(GString *text, const json_t *entries, const GArray *ran
         const json_t *entry = json_array_get(entries, i);
         int rank = (int)json_integer_value(json_object_get(entry, "rank"));
         const char *host = json_get_text(entry, "host");
-        if (bsearch(&rank, ranks->data, ranks->len, sizeof rank, compare_ranks) &&
-            g_hash_table_add(hosts, (void *)host) && g_hash_table_size(hosts) <= MOST_HOSTS_NAMED)
+        if (has_rank(ranks, rank) && g_hash_table_add(hosts, (void *)host) &&
+            g_hash_table_size(hosts) <= MOST_HOSTS_NAMED)
             g_string_append_printf(text, "%s%s", g_hash_table_size(hosts) == 1 ? " on " : ", ", host);
     }
     if (g_hash_table_size(hosts) > MOST_HOSTS_NAMED)

@@ -29,9 +29,11 @@ static bool is_world(const struct notes_communicator *communicator)
 static void append_communicator(GString *text, const struct notes_communicator *communicator)
 {
     g_autofree char *name = text_printable(communicator->name, -1);
+    const char *kind = recorded_is_on_file(communicator->made_by)     ? "a file"
+                       : recorded_is_on_window(communicator->made_by) ? "a window"
+                                                                      : "a communicator";
     if (!*name)
-        g_string_append_printf(text, "%s from %s", "a communicator",
-                               recorded_rows[communicator->made_by].name);
+        g_string_append_printf(text, "%s from %s", kind, recorded_rows[communicator->made_by].name);
     else
         g_string_append_printf(
             text, !communicator->made_by && g_str_has_prefix(name, "MPI_COMM_") ? "%s" : "\"%s\"", name);
@@ -151,21 +153,35 @@ static void append_absent(GString *text, const struct wait_graph *graph)
     g_string_append_printf(text, ", which %s", wait_wording_absence(graph, last, alike->len > 1));
 }
 
-static void append_cycle(GString *text, const GArray *path)
+static void append_cycle(GString *text, const int *ranks, unsigned count)
 {
-    const int *ranks = &g_array_index(path, int, 0);
-    if (path->len == 1) {
+    if (count == 1) {
         g_string_append_printf(text, "rank %d waits for itself", ranks[0]);
-    } else if (path->len == 2) {
+    } else if (count == 2) {
         g_string_append_printf(text, "ranks %d and %d wait for each other", MIN(ranks[0], ranks[1]),
                                MAX(ranks[0], ranks[1]));
     } else {
-        g_string_append_printf(text, "%u ranks wait in a circle: ", path->len);
-        for (unsigned i = 0; i < path->len; i++)
-            if (i < MOST_IN_A_CIRCLE - 1 || i + 1 == path->len)
+        g_string_append_printf(text, "%u ranks wait in a circle: ", count);
+        for (unsigned i = 0; i < count; i++)
+            if (i < MOST_IN_A_CIRCLE - 1 || i + 1 == count)
                 g_string_append_printf(text, "%s%s%d for %d", i ? ", " : "",
                                        i >= MOST_IN_A_CIRCLE ? "..., " : "", ranks[i],
-                                       ranks[(i + 1) % path->len]);
+                                       ranks[(i + 1) % count]);
+    }
+}
+
+/* The message may be meant for a later receive, and its sender be held up by something else. */
+static void append_other_cause(GString *text, const struct wait_graph *graph)
+{
+    const struct wait_finding *finding = &graph->finding;
+    int last = g_array_index(finding->path, int, finding->path->len - 1);
+    const struct rank_needs *needs = &graph->edges.ranks[last];
+    if (finding->loop > 0) {
+        g_string_append(text, "; also, ");
+        append_cycle(text, &g_array_index(finding->path, int, finding->loop),
+                     finding->path->len - (unsigned)finding->loop);
+    } else if (needs->waiting == WAITING_ABSENT && !needs->in_finalize) {
+        g_string_append_printf(text, "; also, rank %d %s", last, wait_wording_absence(graph, last, false));
     }
 }
 
@@ -180,10 +196,11 @@ char *wait_wording_finding(const struct wait_graph *graph)
         append_absent(text, graph);
         break;
     case FINDING_CYCLE:
-        append_cycle(text, graph->finding.path);
+        append_cycle(text, &g_array_index(graph->finding.path, int, 0), graph->finding.path->len);
         break;
     default:
         append_near_miss(text, &graph->finding);
+        append_other_cause(text, graph);
     }
     return g_string_free(text, FALSE);
 }

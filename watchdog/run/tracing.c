@@ -52,7 +52,7 @@ char **tracing_preload(struct watch *watch, char **environment)
     return append_to(environment, "PMIX_MCA_pmdl_ompi_include_envars", "OMPI_*,OPAL_*", ",", "LD_PRELOAD");
 }
 
-static const char *problem_of_rank(const struct member *member, const struct rank_view *view)
+static const char *problem_of_rank(const struct member *member, bool stays_held)
 {
     if (member->notes_state == NOTES_UNKNOWN_MPI)
         return "its MPI is of neither Open MPI's kind nor MPICH's";
@@ -64,10 +64,8 @@ static const char *problem_of_rank(const struct member *member, const struct ran
         return "MPI is linked statically";
     if (!member->maps_recorder)
         return "the recorder did not reach its ranks, as when a container or a node lacks " RECORDER_LIBRARY;
-    /* A call that it is held in for a whole round cannot be a part of its start. */
-    return view->stance == STANCE_HELD && !member->maps_notes
-               ? "the program's MPI calls do not pass through the recorder"
-               : NULL;
+    return stays_held && !member->maps_notes ? "the program's MPI calls do not pass through the recorder"
+                                             : NULL;
 }
 
 const char *tracing_problem(const struct watch *watch, bool at_end)
@@ -77,7 +75,9 @@ const char *tracing_problem(const struct watch *watch, bool at_end)
         const struct rank_view *view = summary_rank(watch->summary, i);
         const struct member *member =
             view->stance == STANCE_GONE ? NULL : family_find(watch->family, view->pid);
-        problem = member ? problem_of_rank(member, view) : NULL;
+        /* In the first quiet round, its mappings may be from before MPI_Init. */
+        bool stays_held = view->stance == STANCE_HELD && watch->ruling.still_us > 0;
+        problem = member ? problem_of_rank(member, stays_held) : NULL;
     }
     if (!problem && at_end && watch->ranks_ran && !watch->ranks_mapped_mpi)
         return "its ranks have loaded no MPI library; MPI may be linked statically";

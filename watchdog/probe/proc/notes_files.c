@@ -21,6 +21,7 @@
 struct tally {
     double time;
     double in_mpi;
+    double between_polls;
     int samples;
 };
 
@@ -29,6 +30,8 @@ struct mapped_notes {
     int64_t start;                      /* of its process */
     bool is_wanted;
     uint64_t changes;
+    int64_t first_us;       /* when it was mapped */
+    int64_t first_awake_us; /* how long its main thread had run or wanted to by then */
     struct tally so_far;
     struct tally at_last_change; /* since a hang would add to it for ever */
 };
@@ -75,11 +78,18 @@ static void tally_rank(G_GNUC_UNUSED void *pid, void *value, void *pause_us)
 {
     struct mapped_notes *mapped = value;
     double weight = (double)*(int64_t *)pause_us;
-    bool in_call = false;
-    for (size_t i = 0; i < NOTES_THREADS && mapped->notes->threads[i].tid; i++)
-        in_call |= mapped->notes->threads[i].call != RECORDED_NONE;
+    const volatile struct notes *notes = mapped->notes;
+    bool in_call = false, polls = false, is_main = false;
+    /* Other threads count only if the main one makes no calls, since a listener is in MPI all the time. */
+    for (size_t i = 0; i < NOTES_THREADS && notes->threads[i].tid && !is_main; i++) {
+        is_main = notes->threads[i].tid == notes->header.pid;
+        in_call = (in_call && !is_main) || notes->threads[i].call != RECORDED_NONE;
+        polls = (polls && !is_main) ||
+                (notes->threads[i].poll && notes->threads[i].polled == (uint32_t)notes->header.changes);
+    }
     mapped->so_far.time += weight;
     mapped->so_far.in_mpi += in_call ? weight : 0;
+    mapped->so_far.between_polls += polls && !in_call ? weight : 0;
     mapped->so_far.samples = MIN(mapped->so_far.samples + 1, FEWEST_SAMPLES_OF_A_SHARE);
     if (mapped->changes != mapped->notes->header.changes)
         mapped->at_last_change = mapped->so_far;
@@ -178,6 +188,22 @@ static void note_calls(const volatile struct notes *notes, const struct process_
     }
 }
 
+/* Between two polls a rank may work, or sleep. Only its sleep is a part of the wait. */
+static double share_in_mpi(struct mapped_notes *mapped, const struct thread_sample *main_thread)
+{
+    const struct tally *tally = &mapped->at_last_change;
+    int64_t now_us = g_get_monotonic_time();
+    int64_t awake_us = main_thread->run_us + main_thread->queue_us;
+    if (!mapped->first_us) {
+        mapped->first_us = now_us;
+        mapped->first_awake_us = awake_us;
+    }
+    double asleep =
+        1 - (double)(awake_us - mapped->first_awake_us) / (double)MAX(now_us - mapped->first_us, 1);
+    double time = MAX(tally->time, 1);
+    return tally->in_mpi / time + CLAMP(asleep, 0, tally->between_polls / time);
+}
+
 static void read_mapped(struct mapped_notes *mapped, struct member *member, struct process_sample *process,
                         struct thread_sample *threads)
 {
@@ -189,7 +215,7 @@ static void read_mapped(struct mapped_notes *mapped, struct member *member, stru
         return;
     note_calls(notes, process, threads);
     process->has_share = mapped->at_last_change.samples == FEWEST_SAMPLES_OF_A_SHARE;
-    process->in_mpi = process->has_share ? mapped->at_last_change.in_mpi / mapped->at_last_change.time : 0;
+    process->in_mpi = share_in_mpi(mapped, &threads[0]);
 }
 
 void notes_files_sample(struct notes_files *files, struct member *member, struct process_sample *process,

@@ -74,7 +74,7 @@ static void add_process(struct sampler *sampler, struct member *member)
         .local_size = roles_local_size(sampler->roles, member->launch),
         .uses_collectives = member->uses_mpi || (member->uses_collectives && member->role == ROLE_RANK),
         .lacks_mpi = !member->uses_mpi && (member->uses_collectives || member->worker_place.size > 0),
-        .is_agent = member->role == ROLE_LAUNCHER && member->launcher->is_agent,
+        .is_agent = member->launcher && member->launcher->is_agent,
         .has_gpu = member->has_gpu,
         .cpu_us = row->cpu_us,
         .children_cpu_us = row->children_cpu_us,

@@ -90,6 +90,18 @@ TEST(a_mismatch_proves_nothing_while_the_sender_may_still_send)
         "null [0] rank 1 waits for tag 5 from rank 0 on MPI_COMM_WORLD, but rank 0 sent it on \"halo\"");
 }
 
+TEST(an_early_message_does_not_hide_what_holds_its_sender_up)
+{
+    struct fake_notes job = fake_notes_new(3);
+    SENT(1, 0, 2), CALL(0, Recv, 1, 1), CALL(1, Recv, 2, 0), CALL(2, Recv, 1, 0);
+    assert_graph(&job, "[1] [2] [1] rank 0 waits for tag 1 from rank 1, which sent it tag 2; also, ranks 1 "
+                       "and 2 wait for each other; proven");
+    job = fake_notes_new(2);
+    SENT(1, 0, 2), CALL(0, Recv, 1, 1), job.ranks[1].stance = STANCE_ASLEEP;
+    assert_graph(
+        &job, "[1] [] rank 0 waits for tag 1 from rank 1, which sent it tag 2; also, rank 1 is outside MPI");
+}
+
 TEST(a_wait_for_any_rank_is_stuck_only_if_all_are)
 {
     struct fake_notes job = fake_notes_new(3);
