@@ -170,21 +170,21 @@ static void long_reduction(void)
     MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, op, WORLD);
 }
 
-/* A sleep takes the same time on a busy machine. */
-static void steps(int slow_rank)
+/* A sleep takes the same time on a busy machine, and this one is far longer than a reduction there. */
+static void steps(int sleeps)
 {
     while (!may_stop())
-        usleep(rank == slow_rank ? 600000 : 150000);
+        usleep(sleeps ? 2000000 : 0);
 }
 
 static void one_is_slow(void)
 {
-    steps(1);
+    steps(rank == 1);
 }
 
 static void all_are_even(void)
 {
-    steps(-1);
+    steps(1);
 }
 
 static void *listen_for_ever(void *unused)

@@ -10,8 +10,10 @@
 
 struct tally {
     struct member *member;
-    int known;
-    int in_mpi;
+    enum place place; /* in the last turn */
+    int samples;
+    int64_t known_us;
+    int64_t in_mpi_us;
 };
 
 static GArray *list_ranks(const struct watch *watch)
@@ -19,17 +21,32 @@ static GArray *list_ranks(const struct watch *watch)
     GArray *tallies = g_array_new(FALSE, FALSE, sizeof(struct tally));
     for (unsigned i = 0; i < watch->summary->ranks->len; i++) {
         const struct rank_view *view = summary_rank(watch->summary, i);
-        struct tally tally = {family_find(watch->family, view->pid), 0, 0};
+        struct tally tally = {.member = family_find(watch->family, view->pid)};
         if (tally.member && view->uses_collectives && view->stance != STANCE_GONE)
             g_array_append_val(tallies, tally);
     }
     return tallies;
 }
 
+/* On a crowded node a rank that yields in MPI is slow to stop, so turns are rare just when ranks wait. A
+ * sample therefore counts for as long as its turn took. */
+static void count_turn(GArray *tallies, int64_t turn_us)
+{
+    for (unsigned i = 0; i < tallies->len; i++) {
+        struct tally *tally = &g_array_index(tallies, struct tally, i);
+        if (tally->place == PLACE_UNKNOWN || tally->place == PLACE_DENIED)
+            continue;
+        tally->samples++;
+        tally->known_us += turn_us;
+        tally->in_mpi_us += tally->place == PLACE_MPI ? turn_us : 0;
+    }
+}
+
 void shares_sample(struct watch *watch, struct events *events)
 {
     g_autoptr(GArray) tallies = list_ranks(watch);
     int64_t start_us = g_get_monotonic_time();
+    int64_t counted_until_us = start_us;
     for (int turn = 0; tallies->len > 1 && turn < USUAL_SAMPLES && !events->interrupted_by; turn++) {
         if (g_get_monotonic_time() - start_us >
             (turn < 2 * FEWEST_SAMPLES_OF_A_SHARE ? LONGEST_SPAN_US : SPAN_US))
@@ -42,14 +59,15 @@ void shares_sample(struct watch *watch, struct events *events)
         for (unsigned i = 0; i < tallies->len; i++) {
             struct tally *tally = &g_array_index(tallies, struct tally, (first + i) % tallies->len);
             int pid = tally->member->row.pid;
-            enum place place = stack_probe_sample(watch->stack_probe, pid, pid).place;
-            tally->known += place != PLACE_UNKNOWN && place != PLACE_DENIED;
-            tally->in_mpi += place == PLACE_MPI;
+            tally->place = stack_probe_sample(watch->stack_probe, pid, pid).place;
         }
+        int64_t now_us = g_get_monotonic_time();
+        count_turn(tallies, now_us - counted_until_us);
+        counted_until_us = now_us;
     }
     for (unsigned i = 0; i < tallies->len; i++) {
         const struct tally *tally = &g_array_index(tallies, struct tally, i);
-        if (tally->known >= FEWEST_SAMPLES_OF_A_SHARE)
-            tally->member->in_mpi = (double)tally->in_mpi / tally->known;
+        if (tally->samples >= FEWEST_SAMPLES_OF_A_SHARE)
+            tally->member->in_mpi = (double)tally->in_mpi_us / (double)tally->known_us;
     }
 }
