@@ -53,10 +53,14 @@ need_program() {
     command -v "$1" >/dev/null || lacking "needs $1"
 }
 
+only_in_wide_check() {
+    [[ -z ${NARROW_CHECK:-} ]] || skip "left to ./bootstrap check-wide"
+}
+
 # on_cluster ssh|slurm|gridengine NODES COMMAND...: on the head of a throwaway cluster, with which all that it starts ends.
 on_cluster() {
     local testbed=$SRCDIR/tests/testbed scheduler=()
-    [[ -z ${NARROW_CHECK:-} ]] || skip "left to ./bootstrap check-wide"
+    only_in_wide_check
     need_root || return
     need_program /usr/sbin/sshd || return
     [[ $1 != slurm ]] || need_program slurmctld || return

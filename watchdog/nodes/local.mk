@@ -24,5 +24,5 @@ TESTS += \
 	tests/cli/nodes-torch.bats \
 	$(FOREIGN_TESTS)
 
-# `./bootstrap check-wide` sets it to the tests that need other people's MPIs, schedulers and containers.
+# `./bootstrap check-wide` sets it to the tests that need other people's MPIs, schedulers, containers and applications.
 FOREIGN_TESTS =
