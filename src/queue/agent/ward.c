@@ -233,5 +233,8 @@ bool ward_discard(struct ward *ward)
         return true;
     nftw(work, unlock_folder, 4, FTW_PHYS | FTW_MOUNT);
     records_remove(ward->folder);
+    /* The child of ward_seal() may have made its link in the middle of that. */
+    if (ward->sealing)
+        records_remove(ward->folder);
     return true;
 }
