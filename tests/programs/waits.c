@@ -170,21 +170,21 @@ static void long_reduction(void)
     MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, op, WORLD);
 }
 
-/* A sleep takes the same time on a busy machine, and this one is far longer than a reduction there. */
-static void steps(int sleeps)
+/* A sleep takes the same time on a busy machine. */
+static void steps(useconds_t sleep_us)
 {
     while (!may_stop())
-        usleep(sleeps ? 2000000 : 0);
+        usleep(sleep_us);
 }
 
 static void one_is_slow(void)
 {
-    steps(rank == 1);
+    steps(rank == 1 ? 600000 : 0);
 }
 
 static void all_are_even(void)
 {
-    steps(1);
+    steps(2000000);
 }
 
 static void *listen_for_ever(void *unused)

@@ -76,8 +76,8 @@
 /* Errors: what a job does within this time after an error, or prints after a launch, is part of its end. */
 #define LAST_GASP_US (2 * SECOND_US)
 
-/* Slow ranks: outside MPI for half as long again as the median rank, by more than sampling could be off, and
- * for nearly as long as the slowest. */
+/* Slow ranks: outside MPI for half as long again as the median rank, by more than ranks that share a
+ * core differ anyway, and for nearly as long as the slowest. */
 #define SLOW_RANK_FACTOR 1.5
-#define SLOW_RANK_MARGIN 0.25
+#define SLOW_RANK_MARGIN 0.33
 #define SLOW_RANK_SHARE_OF_SLOWEST 0.75
