@@ -89,4 +89,7 @@ random_programs() {
 }
 
 @test "Open MPI: random programs get no wrong edge, and healthy ones no finding" { random_programs openmpi 0; }
-@test "MPICH: random programs get no wrong edge, and healthy ones no finding" { random_programs mpich 1000; }
+@test "MPICH: random programs get no wrong edge, and healthy ones no finding" {
+    only_in_wide_check
+    random_programs mpich 1000
+}
