@@ -71,7 +71,7 @@ static char *heading_for(const struct ruling *ruling)
 static bool present(const struct session *session, const struct watch *watch, struct events *events,
                     bool as_json, GError **error)
 {
-    g_autoptr(json_t) attempts = json_pack("[o]", watch_json_with_stacks(watch, events));
+    g_autoptr(json_t) attempts = json_pack("[o]", watch_json_final(watch, events));
     json_t *entry = json_array_get(attempts, 0);
     g_autofree char *heading = heading_for(&watch->ruling);
     g_autofree char *finding = wording_finding(&watch->ruling);

@@ -142,7 +142,7 @@ static void end_finished_launch(struct attempt *attempt)
 static struct result *diagnose(struct attempt *attempt)
 {
     const struct ruling *ruling = &attempt->watch->ruling;
-    g_autoptr(json_t) evidence = watch_json_with_stacks(attempt->watch, &attempt->events);
+    g_autoptr(json_t) evidence = watch_json_final(attempt->watch, &attempt->events);
     g_autofree char *finding = wording_finding(ruling);
     json_t *lines = diagnosis_of_verdict(verdict_name(ruling->verdict), finding, evidence);
     json_object_set_new(evidence, "diagnosis", lines);

@@ -14,6 +14,8 @@
 
 /* For all stacks together: the debug information of a large program takes a while to load. */
 #define STACKS_PATIENCE_US (5 * SECOND_US)
+/* The first stack also loads the symbols, and those of PyTorch take many seconds on a busy node. */
+#define LOADING_PATIENCE_US (25 * SECOND_US)
 /* Finding the other end of a pipe reads every descriptor of the job. */
 #define MOST_WAITS 64
 #define MOST_CHILDREN_SEARCHED 64
@@ -266,6 +268,7 @@ struct describing {
     int64_t deadline_us;
     int waits;
     int children;
+    int64_t loading_us; /* more time for the first stack */
 };
 
 static void describe_thread(struct describing *describing, int pid, int tid, json_t *entry)
@@ -280,9 +283,14 @@ static void describe_thread(struct describing *describing, int pid, int tid, jso
                                 : NULL;
     g_autofree char *printable = wait ? text_printable(wait, -1) : NULL;
     json_object_set_new(entry, "waits_on", json_text(printable));
-    const struct exchange *answer = stack_probe_describe(watch->stack_probe, pid, tid, in_mpi, patience_us);
+    const struct exchange *answer =
+        stack_probe_describe(watch->stack_probe, pid, tid, in_mpi, patience_us + describing->loading_us);
     if (answer)
         stack_json_add(entry, answer);
+    if (answer && describing->loading_us) {
+        describing->loading_us = 0;
+        describing->deadline_us = g_get_monotonic_time() + STACKS_PATIENCE_US;
+    }
     events_wait(describing->events, 0);
 }
 
@@ -338,12 +346,13 @@ static json_t *script_to_json(struct describing *describing, GHashTable *childre
     return entry;
 }
 
-json_t *watch_json_with_stacks(const struct watch *watch, struct events *events)
+static json_t *evidence_with_stacks(const struct watch *watch, struct events *events, int64_t loading_us)
 {
     g_autoptr(GHashTable) children = newest_children(watch->family);
     json_t *evidence = evidence_of_node(watch, children);
     const json_t *ranks = json_object_get(evidence, "ranks");
-    struct describing describing = {watch, events, g_get_monotonic_time() + STACKS_PATIENCE_US, 0, 0};
+    struct describing describing = {watch, events, g_get_monotonic_time() + STACKS_PATIENCE_US,
+                                    0,     0,      loading_us};
     mark_suspects(watch, evidence);
     for (int suspects = 1; suspects >= 0; suspects--) {
         for (unsigned i = 0; i < json_array_size(ranks); i++) {
@@ -361,4 +370,14 @@ json_t *watch_json_with_stacks(const struct watch *watch, struct events *events)
     json_object_set_new(evidence, "finalized", json_boolean(watch->whole && watch->whole->finalized));
     json_object_set_new(evidence, "place", place_of(json_object_get(evidence, "ranks")));
     return evidence;
+}
+
+json_t *watch_json_with_stacks(const struct watch *watch, struct events *events)
+{
+    return evidence_with_stacks(watch, events, 0);
+}
+
+json_t *watch_json_final(const struct watch *watch, struct events *events)
+{
+    return evidence_with_stacks(watch, events, LOADING_PATIENCE_US);
 }

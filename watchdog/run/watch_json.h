@@ -9,6 +9,9 @@ json_t *watch_json_now(const struct watch *watch);
 /* The same with each rank's stack, "finalized" and "place". It samples every rank's stack. */
 json_t *watch_json_with_stacks(const struct watch *watch, struct events *events);
 
+/* The same, with more patience, since no later diagnosis will come. */
+json_t *watch_json_final(const struct watch *watch, struct events *events);
+
 /* Why evidence is missing, in words, or NULL. The caller frees it. */
 char *watch_json_unseen(const struct watch *watch);
 
