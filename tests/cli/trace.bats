@@ -49,7 +49,10 @@ fortran_is_traced() {
 }
 
 @test "Open MPI's three Fortran bindings are traced" { fortran_is_traced openmpi; }
-@test "MPICH's three Fortran bindings are traced" { fortran_is_traced mpich; }
+@test "MPICH's three Fortran bindings are traced" {
+    only_in_wide_check
+    fortran_is_traced mpich
+}
 
 @test "mpi4py is traced, and shows its line" {
     use_mpi openmpi

@@ -59,13 +59,14 @@ static void observe(struct watch *watch, struct events *events, int64_t span_us)
     }
 }
 
-static char *heading_for(const struct ruling *ruling)
+static char *heading_for(const struct watch *watch)
 {
-    if (ruling->unseen)
-        return g_strdup("cannot tell whether the job is stuck");
-    if (ruling->still_us > 0 && (REASON_BIT(ruling->reason) & REASONS_WORK))
+    reason_set work = watch->ruling.unseen || !watch->summary ? 0 : watch->summary->reasons & REASONS_WORK;
+    if (work & REASONS_MAIN_LINE)
+        return g_strdup("the job is making progress");
+    if (work)
         return g_strdup("the job may be making progress, though its main threads stand still");
-    return g_strdup("the job is making progress");
+    return g_strdup("cannot tell whether the job is stuck");
 }
 
 static bool present(const struct session *session, const struct watch *watch, struct events *events,
@@ -73,7 +74,7 @@ static bool present(const struct session *session, const struct watch *watch, st
 {
     g_autoptr(json_t) attempts = json_pack("[o]", watch_json_final(watch, events));
     json_t *entry = json_array_get(attempts, 0);
-    g_autofree char *heading = heading_for(&watch->ruling);
+    g_autofree char *heading = heading_for(watch);
     g_autofree char *finding = wording_finding(&watch->ruling);
     json_t *lines = watch->ruling.verdict
                         ? diagnosis_of_verdict(verdict_name(watch->ruling.verdict), finding, entry)
