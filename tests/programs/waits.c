@@ -229,11 +229,17 @@ static void skips_a_write(void)
     MPI_Barrier(WORLD);
 }
 
+/* It tells its own percentage of time in MPI, since two cores need not be equally fast. */
 static void work(int thirds)
 {
-    while (!may_stop())
+    double start = MPI_Wtime(), working = 0;
+    while (!may_stop()) {
+        working -= MPI_Wtime();
         for (volatile long i = 0; i < thirds * 4000000L; i++)
             continue;
+        working += MPI_Wtime();
+    }
+    printf("%d %.0f\n", rank, 100 * (1 - working / (MPI_Wtime() - start)));
 }
 
 static void one_works_more(void)

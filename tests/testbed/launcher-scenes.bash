@@ -151,12 +151,22 @@ traced_wrong_tag() {
         '["rank 1 waits for tag 17 from rank 0, which sent it tag 71",[[1],[0]],2]'
 }
 
+status_is() {
+    jq -e "$1" record/status.json >/dev/null 2>&1
+}
+
+# The script outlives its ranks.
 traced_slow_rank() {
-    start one_is_slow --trace on
-    outlasts_windows
-    kill -TERM "$(<supervisor)"
-    await test -s status
-    reports '[.slow_ranks, (.slow_ranks_text | startswith("rank 1 on node2 is slow"))]' '[[1],true]'
+    local named='.slow_ranks == [1] and (.slow_ranks_text | startswith("rank 1 on node2 is slow"))'
+    mkdir record
+    launcher=(sh -c '"$@"; until [ -e go ]; do sleep 0.1; done' sh "${launcher[@]}")
+    start one_is_slow --trace on --record record --deadlock off --stall off
+    await status_is "$named"
+    touch stop
+    await status_is '.ranks == []'
+    status_is "$named"
+    touch go
+    ends_with 0
 }
 
 # Each node's supervisor is a step of srun's, so it is denied ptrace by a wrapper of that name.

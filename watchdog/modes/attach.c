@@ -69,8 +69,8 @@ static char *heading_for(const struct watch *watch)
     return g_strdup("cannot tell whether the job is stuck");
 }
 
-static bool present(const struct session *session, const struct watch *watch, struct events *events,
-                    bool as_json, GError **error)
+static bool present(const struct session *session, struct watch *watch, struct events *events, bool as_json,
+                    GError **error)
 {
     g_autoptr(json_t) attempts = json_pack("[o]", watch_json_final(watch, events));
     json_t *entry = json_array_get(attempts, 0);

@@ -120,7 +120,7 @@ static void append_hosts(GString *text, const json_t *entries, const GArray *ran
         g_string_append_printf(text, " and %u more nodes", g_hash_table_size(hosts) - MOST_HOSTS_NAMED);
 }
 
-void wait_json_add_slow_ranks(json_t *evidence, const GArray *views)
+json_t *wait_json_slow_ranks(const json_t *entries, const GArray *views)
 {
     g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(struct rank_share));
     bool is_one_launch = true;
@@ -136,13 +136,13 @@ void wait_json_add_slow_ranks(json_t *evidence, const GArray *views)
     g_autoptr(GString) text = g_string_new(NULL);
     if (slow->len > 0) {
         wait_wording_append_ranks(text, slow, slow->len);
-        append_hosts(text, json_object_get(evidence, "ranks"), slow);
+        append_hosts(text, entries, slow);
         g_string_append_printf(text,
                                " %s slow: in MPI for %.0f%% of the time, the others for %.0f%%; this costs "
                                "%.0f%% of the core-hours",
                                slow->len == 1 ? "is" : "are", slowness.their_share * 100,
                                slowness.others_share * 100, slowness.cost * 100);
     }
-    json_object_set_new(evidence, "slow_ranks", ranks_to_json(slow));
-    json_object_set_new(evidence, "slow_ranks_text", json_text(text->len ? text->str : NULL));
+    return json_pack("{so so}", "slow_ranks", ranks_to_json(slow), "slow_ranks_text",
+                     json_text(text->len ? text->str : NULL));
 }

@@ -8,6 +8,6 @@
  * suspects. */
 void wait_json_add_graph(json_t *evidence, const struct wait_graph *graph);
 
-/* Sets "slow_ranks" and "slow_ranks_text" from VIEWS, of struct rank_view, which has all of the job's ranks.
- */
-void wait_json_add_slow_ranks(json_t *evidence, const GArray *views);
+/* An object with "slow_ranks" and "slow_ranks_text". VIEWS, of struct rank_view, has all of the job's ranks,
+ * and ENTRIES tells their hosts. */
+json_t *wait_json_slow_ranks(const json_t *entries, const GArray *views);

@@ -212,6 +212,7 @@ static void run_round(struct attempt *attempt)
     if (events->keeper.ended)
         return;
     tracing_seek_proof(watch);
+    watch_json_update_slow_ranks(watch);
     attempt->ended_last_launch &= !watch->whole->new_ranks;
     if (ruling->notices & NOTICE_RECOVERED)
         dry_run_note_recovery(&attempt->dry_run);

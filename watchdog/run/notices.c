@@ -20,6 +20,14 @@ void notices_warn(struct session *session, const char *format, ...)
         record_append(session->record, "warning", details, NULL);
 }
 
+/* Returns the evidence. yastatus -v shows the places while there is still time to look. */
+static json_t *note_places(struct watch *watch)
+{
+    json_t *evidence = watch_json_with_stacks(watch, watch->events);
+    watch_set_places(watch, watch_json_places(evidence));
+    return evidence;
+}
+
 /* A job that is spared although its main line stands may be hung all the same, so its owner sees what we see.
  */
 static void warn_of_sparing(struct session *session, struct watch *watch)
@@ -36,19 +44,11 @@ static void warn_of_sparing(struct session *session, struct watch *watch)
     notices_warn(session, "no progress%s for %s, but %s; %s",
                  ruling->window == WINDOW_NEVER ? " in the main threads" : "", still,
                  wording_reason(ruling->reason), remedy);
-    g_autoptr(json_t) evidence = watch_json_with_stacks(watch, watch->events);
+    g_autoptr(json_t) evidence = note_places(watch);
     g_autoptr(json_t) lines = diagnosis_lines("", evidence);
-    watch_set_places(watch, watch_json_places(evidence));
     /* There is no verdict, and so no cause. */
     json_array_set_new(lines, 0, json_string("the job now:"));
     stderr_writer_say_lines(&session->stderr_writer, lines);
-}
-
-/* So that yastatus -v shows them while there is still time to look. */
-static void note_places(struct watch *watch)
-{
-    g_autoptr(json_t) evidence = watch_json_with_stacks(watch, watch->events);
-    watch_set_places(watch, watch_json_places(evidence));
 }
 
 void notices_say_why_untraced(struct session *session, struct watch *watch, bool at_end)
@@ -90,7 +90,7 @@ void notices_give(struct session *session, struct watch *watch, bool sparing)
         warn_of_sparing(session, watch);
     else if ((ruling->notices & NOTICE_HALFWAY) && ruling->verdict == VERDICT_NONE && session->record &&
              ruling->still_us)
-        note_places(watch);
+        json_decref(note_places(watch));
     if (ruling->notices & NOTICE_UNSEEN)
         notices_warn(session,
                      "no progress seen for %s, but the job is left alone: %s. See yawatch --doctor%s", quiet,
@@ -103,7 +103,7 @@ void notices_give(struct session *session, struct watch *watch, bool sparing)
                      ruling->counts_progress_lines ? "no --progress line" : "nothing", silent, aside);
 }
 
-void notices_publish(const struct session *session, const struct watch *watch, json_t *header, bool ending,
+void notices_publish(const struct session *session, struct watch *watch, json_t *header, bool ending,
                      bool sparing)
 {
     if (!session->record)

@@ -10,7 +10,7 @@ void notices_warn(struct session *session, const char *format, ...) G_GNUC_PRINT
 void notices_give(struct session *session, struct watch *watch, bool sparing);
 
 /* HEADER has the attempt's number, host and start. */
-void notices_publish(const struct session *session, const struct watch *watch, json_t *header, bool ending,
+void notices_publish(const struct session *session, struct watch *watch, json_t *header, bool ending,
                      bool sparing);
 
 /* Once, for a job that was to be traced. AT_END: no more will be learnt about it. */

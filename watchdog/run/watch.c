@@ -55,6 +55,7 @@ struct watch *watch_new(const struct session *session, struct events *events, co
 void watch_free(struct watch *watch)
 {
     json_decref(watch->places);
+    json_decref(watch->slow_ranks);
     timeline_free(watch->timeline);
     capture_free(watch->capture);
     head_free(watch->head);
@@ -217,6 +218,8 @@ const struct ruling *watch_round(struct watch *watch, bool reader_blocked)
         watch->leads ? head_merge(watch->head, watch->summary, watch->family, watch->roles) : watch->summary;
     capture_note_nodes(watch->capture, watch->whole == watch->summary ? NULL : head_roster(watch->head));
     watch->ruling = judge_update(&watch->judge, watch->whole);
+    if (watch->whole->new_ranks)
+        watch->slow_ranks_shares = 0;
     if (watch->ruling.still_us == 0) {
         watch_set_places(watch, NULL);
         watch->proof_due_after_us = watch->pace.window_us / 4;

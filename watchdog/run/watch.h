@@ -44,6 +44,11 @@ struct watch {
     bool ranks_mapped_mpi;      /* some did */
     int64_t proof_due_after_us; /* without progress */
 
+    /* Kept by watch_json.c. */
+    json_t *slow_ranks;         /* the report's keys about them, or NULL */
+    unsigned slow_ranks_shares; /* how many ranks' shares they rest on */
+    int64_t slow_ranks_due_us;
+
     int64_t sample_due_us; /* until then, a quick check will do for a job that is plainly alive */
     int64_t cost_us;       /* our CPU time for a round that examines every rank; 0 while none does */
 

@@ -19,6 +19,8 @@
 /* Finding the other end of a pipe reads every descriptor of the job. */
 #define MOST_WAITS 64
 #define MOST_CHILDREN_SEARCHED 64
+/* The shares are means over the whole run, and so change ever more slowly. */
+#define SLOW_RANKS_UPDATES_IN_THE_AGE 32
 
 static const char *state_name(const struct rank_view *rank)
 {
@@ -162,8 +164,23 @@ static void mark_suspects(const struct watch *watch, json_t *evidence)
     json_object_set_new(evidence, "suspects", suspects);
 }
 
+/* Nodes stop listing their ranks, one node after another, as a launch ends. So what was found while all ran
+ * stands. */
+static void add_slow_ranks(struct watch *watch, json_t *evidence, const GArray *views)
+{
+    unsigned shares = 0;
+    for (unsigned i = 0; i < views->len; i++)
+        shares += g_array_index(views, struct rank_view, i).has_share;
+    if (shares >= watch->slow_ranks_shares) {
+        watch->slow_ranks_shares = shares;
+        json_decref(watch->slow_ranks);
+        watch->slow_ranks = wait_json_slow_ranks(json_object_get(evidence, "ranks"), views);
+    }
+    json_object_update(evidence, watch->slow_ranks);
+}
+
 /* It adds the slow ranks too, and returns the views of all ranks. */
-static GArray *add_other_nodes(const struct watch *watch, json_t *evidence, bool with_stacks)
+static GArray *add_other_nodes(struct watch *watch, json_t *evidence, bool with_stacks)
 {
     const json_t *nodes = head_details(watch->head, with_stacks);
     int rank;
@@ -176,7 +193,7 @@ static GArray *add_other_nodes(const struct watch *watch, json_t *evidence, bool
         struct rank_view view = with_share(watch, *summary_rank(watch->summary, i));
         g_array_append_val(views, view);
     }
-    wait_json_add_slow_ranks(evidence, views);
+    add_slow_ranks(watch, evidence, views);
     return views;
 }
 
@@ -195,7 +212,7 @@ static char *key_of_rank(const json_t *rank)
                            json_integer_value(json_object_get(rank, "pid")));
 }
 
-json_t *watch_json_now(const struct watch *watch)
+json_t *watch_json_now(struct watch *watch)
 {
     g_autoptr(GHashTable) children = newest_children(watch->family);
     json_t *evidence = evidence_of_node(watch, children);
@@ -209,6 +226,15 @@ json_t *watch_json_now(const struct watch *watch)
             json_object_set(json_array_get(ranks, i), "where", where);
     }
     return evidence;
+}
+
+void watch_json_update_slow_ranks(struct watch *watch)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (!watch->is_traced || watch->whole == watch->summary || now_us < watch->slow_ranks_due_us)
+        return;
+    watch->slow_ranks_due_us = now_us + (now_us - watch->started_us) / SLOW_RANKS_UPDATES_IN_THE_AGE;
+    json_decref(watch_json_now(watch));
 }
 
 json_t *watch_json_places(const json_t *evidence)
@@ -346,7 +372,7 @@ static json_t *script_to_json(struct describing *describing, GHashTable *childre
     return entry;
 }
 
-static json_t *evidence_with_stacks(const struct watch *watch, struct events *events, int64_t loading_us)
+static json_t *evidence_with_stacks(struct watch *watch, struct events *events, int64_t loading_us)
 {
     g_autoptr(GHashTable) children = newest_children(watch->family);
     json_t *evidence = evidence_of_node(watch, children);
@@ -372,12 +398,12 @@ static json_t *evidence_with_stacks(const struct watch *watch, struct events *ev
     return evidence;
 }
 
-json_t *watch_json_with_stacks(const struct watch *watch, struct events *events)
+json_t *watch_json_with_stacks(struct watch *watch, struct events *events)
 {
     return evidence_with_stacks(watch, events, 0);
 }
 
-json_t *watch_json_final(const struct watch *watch, struct events *events)
+json_t *watch_json_final(struct watch *watch, struct events *events)
 {
     return evidence_with_stacks(watch, events, LOADING_PATIENCE_US);
 }

@@ -156,15 +156,14 @@ def slow_rank():
     """Whom --attach names in ten jobs whose rank 1 does three times the work, and in ten even ones."""
     shell(f"mpicc.openmpi -O2 -pthread {shlex.quote(str(TESTS))}/programs/waits.c -o waits")
     for shape, ranks in ((shape, ranks) for ranks in (2, 4) for shape in ("one_works_more", "all_work_alike")):
-        named = []
         for _ in range(10):
-            job = subprocess.Popen(f"{MPIRUN} -np {ranks} ./waits {shape}".split(), stdin=subprocess.DEVNULL)
+            job = subprocess.Popen(f"{MPIRUN} -np {ranks} ./waits {shape}".split(), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
             wait_for(lambda: len(list(Path().glob("pid.*"))) == ranks)
-            named.append(json.loads(subprocess.check_output(f"yawatch --attach {job.pid} --json".split()))["attempts"][0]["slow_ranks"])
+            seen = json.loads(subprocess.check_output(f"yawatch --attach {job.pid} --json".split()))["attempts"][0]
             Path("stop").touch()
-            job.wait()
+            own = [int(line.split()[1]) for line in sorted(job.communicate()[0].splitlines())]
             shell("rm stop pid.*")
-        print(f"{ranks} ranks, {shape}: {named}")
+            print(f"{ranks} ranks, {shape}: named {seen['slow_ranks']}, in MPI {[rank['in_mpi'] for rank in seen['ranks']]}, by their own clocks {own}", flush=True)
 
 
 def slowdown(pairs=30):
