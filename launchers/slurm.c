@@ -79,8 +79,35 @@ static char **without_step_options(char **environment)
     return (char **)g_ptr_array_free(kept, FALSE);
 }
 
-/* A step beside the job's own, that takes nothing from them and does not end when one node fails. COMPONENT
- * is -1 unless the job is heterogeneous. */
+void slurm_add_step(GPtrArray *parts, int nodes, const char *option, char **environment)
+{
+    g_autofree char *count = g_strdup_printf("%d", nodes);
+    GPtrArray *words = g_ptr_array_new();
+    WORDS_ADD(words, "srun", "--overlap", "--job-name=yawatch", "--nodes", count, "--ntasks", count,
+              "--ntasks-per-node=1", "--cpus-per-task=1", "--cpu-bind=none", "--gres=none", "--mpi=none",
+              "--kill-on-bad-exit=0", "--no-kill", "--wait=0", "--input=all", "--output=all", "--error=all",
+              "--export=ALL", "--chdir=/");
+    if (option)
+        WORDS_ADD(words, option);
+    g_ptr_array_add(words, NULL);
+    reach_add(parts, (struct reach_part){.way = REACH_ALL_AT_ONCE,
+                                         .nodes = nodes,
+                                         .words = (char **)g_ptr_array_free(words, FALSE),
+                                         .environment = without_step_options(environment)});
+}
+
+bool slurm_can_overlap(char *const *answer, GError **error)
+{
+    long version = 0;
+    /* A site's wrapper may print more. */
+    for (; *answer && !version; answer++)
+        version = parse_version(*answer);
+    return version >= FIRST_WITH_OVERLAP ||
+           error_set(error, "%s, so yawatch starts no step: before 22.05 it would hold up the job's own",
+                     version ? "this Slurm is too old" : "srun does not tell its version");
+}
+
+/* COMPONENT is -1 unless the job is heterogeneous. */
 static bool add_step(GPtrArray *parts, char **environment, int component, GError **error)
 {
     const char *nodes = component < 0 ? g_environ_getenv(environment, "SLURM_JOB_NUM_NODES")
@@ -88,30 +115,16 @@ static bool add_step(GPtrArray *parts, char **environment, int component, GError
     nodes = nodes ? nodes : "1";
     if (!reach_parse_count(nodes))
         return error_set(error, "SLURM_JOB_NUM_NODES is not a number from 1 to %d", REACH_MOST_NODES);
-    GPtrArray *words = g_ptr_array_new();
-    WORDS_ADD(words, "srun", "--overlap", "--job-name=yawatch", "--nodes", nodes, "--ntasks", nodes,
-              "--ntasks-per-node=1", "--cpus-per-task=1", "--cpu-bind=none", "--gres=none", "--mpi=none",
-              "--kill-on-bad-exit=0", "--no-kill", "--wait=0", "--input=all", "--output=all", "--error=all",
-              "--export=ALL", "--chdir=/");
-    if (component >= 0)
-        g_ptr_array_add(words, g_strdup_printf("--het-group=%d", component));
-    g_ptr_array_add(words, NULL);
-    reach_add(parts, (struct reach_part){.way = REACH_ALL_AT_ONCE,
-                                         .nodes = reach_parse_count(nodes),
-                                         .words = (char **)g_ptr_array_free(words, FALSE),
-                                         .environment = without_step_options(environment)});
+    g_autofree char *group = component < 0 ? NULL : g_strdup_printf("--het-group=%d", component);
+    slurm_add_step(parts, reach_parse_count(nodes), group, environment);
     return true;
 }
 
 bool slurm_plan_steps(G_GNUC_UNUSED const struct reach *reach, char *const *answer, char **environment,
                       GPtrArray *parts, GError **error)
 {
-    long version = 0;
-    /* A site's wrapper may print more. */
-    for (; *answer && !version; answer++)
-        version = parse_version(*answer);
     int components = count_components(environment);
-    if (version >= FIRST_WITH_OVERLAP) {
+    if (slurm_can_overlap(answer, NULL)) {
         bool planned = components > 0 || add_step(parts, environment, -1, error);
         for (int i = 0; planned && i < components; i++)
             planned = add_step(parts, environment, i, error);
@@ -120,8 +133,7 @@ bool slurm_plan_steps(G_GNUC_UNUSED const struct reach *reach, char *const *answ
     bool only_this_node = components == 0 && g_environ_getenv(environment, "SLURMD_NODENAME") &&
                           reach_parse_count(g_environ_getenv(environment, "SLURM_JOB_NUM_NODES")) == 1;
     if (!only_this_node)
-        return error_set(error, "%s, so yawatch starts no step: before 22.05 it would hold up the job's own",
-                         version ? "this Slurm is too old" : "srun does not tell its version");
+        return slurm_can_overlap(answer, error);
     reach_add(parts, (struct reach_part){.way = REACH_HERE, .host = g_strdup(g_get_host_name()), .nodes = 1});
     return true;
 }

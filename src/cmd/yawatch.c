@@ -18,6 +18,7 @@ struct request {
     gboolean show_config;
     gboolean version;
     char *attach;
+    char *job;
     char *snooze;
     char *sweep;
     char *record;
@@ -32,6 +33,7 @@ static const char summary[] =
     "  yawatch [OPTION...] [--] COMMAND...\n"
     "  yawatch --scan [--json] [FILE...]\n"
     "  yawatch --attach PID\n"
+    "  yawatch --job SLURM-JOB-ID\n"
     "  yawatch --snooze PID [D]";
 
 static const char description[] =
@@ -47,7 +49,9 @@ static bool parse_arguments(struct request *request, struct settings *settings, 
         {"scan", 0, 0, G_OPTION_ARG_NONE, &request->scan, "Name the cause in finished logs", NULL},
         {"attach", 0, 0, G_OPTION_ARG_FILENAME, &request->attach, "Diagnose a running job; never kills",
          "PID"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "Print JSON, with --scan or --attach", NULL},
+        {"job", 0, 0, G_OPTION_ARG_FILENAME, &request->job, "The same for a Slurm job, on all its nodes",
+         "ID"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "Print JSON, with --scan, --attach or --job", NULL},
         {"snooze", 0, 0, G_OPTION_ARG_FILENAME, &request->snooze, "Give a watched job D more (1h)", "PID"},
         {"doctor", 0, 0, G_OPTION_ARG_NONE, &request->doctor, "Tell what can be seen on this machine", NULL},
         {"show-config", 0, 0, G_OPTION_ARG_NONE, &request->show_config,
@@ -81,17 +85,19 @@ static bool parse_arguments(struct request *request, struct settings *settings, 
 
 static bool check_request(const struct request *request, char **words, GError **error)
 {
-    int modes = request->scan + request->doctor + request->show_config + !!request->attach +
+    int modes = request->scan + request->doctor + request->show_config + !!request->attach + !!request->job +
                 !!request->snooze + !!request->sweep + !!request->node;
     if (modes > 1)
-        return error_set(error, "--scan, --attach, --snooze, --doctor and --show-config exclude each other");
-    if (request->json && !request->scan && !request->attach)
-        return error_set(error, "--json goes with --scan or --attach; for a job, use --report FILE");
+        return error_set(error,
+                         "--scan, --attach, --job, --snooze, --doctor and --show-config exclude each other");
+    if (request->json && !request->scan && !request->attach && !request->job)
+        return error_set(error,
+                         "--json goes with --scan, --attach or --job; with a command, use --report FILE");
     if (modes == 0 && !*words)
         return error_set(error, "no command to run; try yawatch --help");
-    const char *extra = request->doctor || request->attach || request->sweep ? *words
-                        : request->snooze && *words                          ? words[1]
-                                                                             : NULL;
+    const char *extra = request->doctor || request->attach || request->job || request->sweep ? *words
+                        : request->snooze && *words                                          ? words[1]
+                                                                                             : NULL;
     return !extra || error_set(error, "unexpected argument '%s'", extra);
 }
 
@@ -116,6 +122,8 @@ static int dispatch(const struct request *request, struct session *session, stru
         return doctor_examine(session);
     if (request->show_config)
         return show_config(session);
+    if (request->job)
+        return diagnose_slurm_job(session, settings, request->job, request->json, error);
     if (request->attach)
         return parse_pid("--attach", request->attach, &pid, error)
                    ? attach_to_job(session, pid, request->json, error)
@@ -192,7 +200,7 @@ int main(int argc, char **argv)
     int status = run(&request, argc, argv, &error);
     if (error)
         text_complain("yawatch", "%s", error->message);
-    char *texts[] = {request.attach, request.snooze,  request.sweep,
+    char *texts[] = {request.attach, request.job,     request.snooze, request.sweep,
                      request.record, request.capture, request.node};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);

@@ -2,19 +2,10 @@
 
 #include <string.h>
 
-#include "src/base/duration.h"
 #include "src/base/error.h"
-#include "src/base/text.h"
+#include "watchdog/modes/observation.h"
 #include "watchdog/modes/shares.h"
-#include "watchdog/report/diagnosis.h"
-#include "watchdog/report/report.h"
-#include "watchdog/report/wording.h"
 #include "watchdog/run/tracing.h"
-#include "watchdog/run/watch_json.h"
-
-#define USUAL_SPAN_US (5 * SECOND_US)
-/* The first rounds only learn what is there, and read the old output. */
-#define LEARNING_US SECOND_US
 
 /* Asked about one rank, a user wants to know about its job. */
 static int launcher_above(int pid)
@@ -44,7 +35,7 @@ static void adopt_job(struct family *family, int pid)
 
 static void observe(struct watch *watch, struct events *events, int64_t span_us)
 {
-    int64_t learnt_us = g_get_monotonic_time() + LEARNING_US;
+    int64_t learnt_us = g_get_monotonic_time() + OBSERVATION_LEARNING_US;
     while (!events->interrupted_by) {
         const struct ruling *ruling = watch_round(watch, false);
         const struct summary *summary = watch->summary;
@@ -53,44 +44,8 @@ static void observe(struct watch *watch, struct events *events, int64_t span_us)
             summary->now_us > learnt_us + 2 * span_us || (ruling->unseen && ruling->quiet_us >= span_us) ||
             (summary->since_us > learnt_us && (summary->reasons & REASONS_MAIN_LINE)))
             return;
-        int64_t next_us = watch_next_round(watch);
-        while (g_get_monotonic_time() < next_us && !events->interrupted_by)
-            events_wait(events, next_us);
+        observation_await_round(watch);
     }
-}
-
-static char *heading_for(const struct watch *watch)
-{
-    reason_set work = watch->ruling.unseen || !watch->summary ? 0 : watch->summary->reasons & REASONS_WORK;
-    if (work & REASONS_MAIN_LINE)
-        return g_strdup("the job is making progress");
-    if (work)
-        return g_strdup("the job may be making progress, though its main threads stand still");
-    return g_strdup("cannot tell whether the job is stuck");
-}
-
-static bool present(const struct session *session, struct watch *watch, struct events *events, bool as_json,
-                    GError **error)
-{
-    g_autoptr(json_t) attempts = json_pack("[o]", watch_json_final(watch, events));
-    json_t *entry = json_array_get(attempts, 0);
-    g_autofree char *heading = heading_for(watch);
-    g_autofree char *finding = wording_finding(&watch->ruling);
-    json_t *lines = watch->ruling.verdict
-                        ? diagnosis_of_verdict(verdict_name(watch->ruling.verdict), finding, entry)
-                        : diagnosis_lines(heading, entry);
-    g_autoptr(json_t) more =
-        json_pack("{ss ss sn so so}", "verdict", verdict_name(watch->ruling.verdict), "cause",
-                  verdict_cause_name(findings_cause(json_object_get(entry, "signatures"))), "exit_status",
-                  "host", json_text(g_get_host_name()), "diagnosis", lines);
-    json_object_update(entry, more);
-    for (size_t i = 0; !as_json && i < json_array_size(lines); i++) {
-        g_autofree char *line = text_printable(json_string_value(json_array_get(lines, i)), -1);
-        printf("%s%s\n", i ? "" : "yawatch: ", line);
-    }
-    const char *report = settings_text(session->settings, SETTING_REPORT);
-    return (!as_json || report_write("/dev/stdout", attempts, true, error)) &&
-           (!report || report_write(report, attempts, true, error));
 }
 
 int attach_to_job(struct session *session, int pid, bool as_json, GError **error)
@@ -99,9 +54,7 @@ int attach_to_job(struct session *session, int pid, bool as_json, GError **error
         error_from_errno(error, "--attach: process %d", pid);
         return EXIT_OWN_ERROR;
     }
-    const struct setting_value *deadlock = &session->settings->values[SETTING_DEADLOCK];
-    int64_t span_us =
-        deadlock->layer == LAYER_FLAG && deadlock->number < DURATION_OFF ? deadlock->number : USUAL_SPAN_US;
+    int64_t span_us = observation_span(session->settings);
     struct policy policy = policy_of_span(span_us);
     session->signal_setup = signal_setup_apply();
     struct events events;
@@ -117,9 +70,9 @@ int attach_to_job(struct session *session, int pid, bool as_json, GError **error
         if (family_members(watch->family)->len == 0)
             error_set(error, "--attach: process %d has ended", pid);
         else if (!events.interrupted_by)
-            presented = present(session, watch, &events, as_json, error);
+            presented = observation_print(observation_result(watch), session->settings, as_json, error);
     }
     watch_free(watch);
     events_close(&events);
-    return presented ? 0 : events.interrupted_by ? EXIT_SIGNAL_BASE + events.interrupted_by : EXIT_OWN_ERROR;
+    return observation_exit_status(presented, &events);
 }

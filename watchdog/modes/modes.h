@@ -9,6 +9,10 @@ int scan_logs(const struct session *session, char *const *files, bool as_json);
 /* Diagnoses a job that is running already, and never signals it. */
 int attach_to_job(struct session *session, int pid, bool as_json, GError **error);
 
+/* The same for the Slurm job that the user's text ID names, on all its nodes. It adapts the SETTINGS. */
+int diagnose_slurm_job(struct session *session, struct settings *settings, const char *id, bool as_json,
+                       GError **error);
+
 /* Gives more time to the job that PID supervises or belongs to. */
 int snooze_job(int pid, const char *duration, GError **error);
 

@@ -1,5 +1,6 @@
 /* `yawatch --node NAME`: the supervisor on one of a job's other nodes. It finds the job by its marker,
- * answers the head on standard input and output, and judges nothing itself. */
+ * answers the head on standard input and output, and judges nothing itself. For `yawatch --job` it finds
+ * the job by Slurm's id instead, and only observes. */
 
 #include "watchdog/modes/modes.h"
 
@@ -8,6 +9,8 @@
 
 #include "src/base/duration.h"
 #include "src/base/error.h"
+#include "watchdog/modes/job_part.h"
+#include "watchdog/modes/shares.h"
 #include "watchdog/nodes/details.h"
 #include "watchdog/nodes/frames.h"
 #include "watchdog/nodes/requests.h"
@@ -20,6 +23,8 @@
 
 #define SEARCH_EVERY_US SECOND_US
 #define ALONE_AFTER_US (10 * SECOND_US)
+/* The head of --job is silent only while it waits for the slowest node. */
+#define OBSERVER_ALONE_AFTER_US (120 * SECOND_US)
 #define LONGEST_REQUESTS (4 * 1024 * 1024)
 
 struct agent {
@@ -27,6 +32,7 @@ struct agent {
     struct settings *settings;
     struct events events;
     struct watch *watch; /* NULL before the greeting */
+    char **observed;     /* the ids of a job that is not ours to end; else NULL */
     GString *input;
     struct output_sample told; /* what the head knows */
     bool showed_progress;
@@ -72,6 +78,10 @@ static void greet(struct agent *agent, const json_t *greeting)
         return;
     }
     requests_apply_greeting(greeting, agent->settings);
+    if (agent->observed) {
+        agent->watch = job_part_watch(agent->session, &agent->events, agent->observed);
+        return;
+    }
     struct policy policy = policy_of_settings(agent->settings);
     static char *const no_command[] = {NULL};
     agent->watch = watch_new(agent->session, &agent->events, &policy, no_command);
@@ -98,7 +108,10 @@ static void take_round(struct agent *agent, bool rest, bool search)
     int64_t now_us = g_get_monotonic_time();
     /* A new step may start at any time, but the search reads every process of the machine. */
     if ((search || !(rest || agent->showed_progress)) && now_us - agent->searched_us >= SEARCH_EVERY_US) {
-        family_adopt_part(watch->family, agent->session->marker);
+        if (agent->observed)
+            job_part_search(watch, agent->observed);
+        else
+            family_adopt_part(watch->family, agent->session->marker);
         agent->searched_us = now_us;
         watch->sample_due_us = 0;
     }
@@ -147,6 +160,8 @@ static void answer_round(struct agent *agent, const json_t *request)
     if (untraced)
         json_object_set_new(message, "untraced", json_string(untraced));
     agent->told_untraced |= untraced != NULL;
+    if (agent->observed)
+        json_object_set_new(message, "observed", job_part_facts(watch));
     launch_is_alive(agent);
     agent->told = *output;
     reply(message);
@@ -156,6 +171,9 @@ static void answer_round(struct agent *agent, const json_t *request)
 
 static void end_job(struct agent *agent)
 {
+    agent->finished = true;
+    if (agent->observed)
+        return;
     const struct setting_value *values = agent->settings->values;
     struct watch *watch = agent->watch;
     stack_probe_disarm(watch->stack_probe);
@@ -166,7 +184,6 @@ static void end_job(struct agent *agent)
                               (int)values[SETTING_SIGNAL].number, values[SETTING_GRACE].number, false});
     reply(json_pack("{si si}", "ended", reaped.ended, "survivors", (int)json_array_size(reaped.survivors)));
     json_decref(reaped.survivors);
-    agent->finished = true;
 }
 
 static void serve(struct agent *agent, const json_t *request, bool is_last)
@@ -182,9 +199,13 @@ static void serve(struct agent *agent, const json_t *request, bool is_last)
         answer_round(agent, request);
     } else if (strcmp(verb, "stacks") == 0 && agent->watch->summary) {
         stack_probe_disarm(agent->watch->stack_probe);
-        reply(json_pack("{so sb}", "details",
-                        details(agent, watch_json_with_stacks(agent->watch, &agent->events), request),
-                        "stacks", true));
+        json_t *evidence = agent->observed ? watch_json_final(agent->watch, &agent->events)
+                                           : watch_json_with_stacks(agent->watch, &agent->events);
+        reply(json_pack("{so sb}", "details", details(agent, evidence, request), "stacks", true));
+    } else if (strcmp(verb, "shares") == 0 && agent->watch->summary) {
+        stack_probe_disarm(agent->watch->stack_probe);
+        shares_sample(agent->watch, &agent->events);
+        reply(json_pack("{sb}", "sampled", true));
     } else if (strcmp(verb, "notes") == 0 && agent->watch->summary) {
         size_t most_bytes = (size_t)json_integer_value(json_object_get(request, "most"));
         reply(json_pack("{so sI}", "notes", tracing_node_notes(agent->watch, most_bytes), "question",
@@ -245,6 +266,8 @@ static void run(struct agent *agent)
         last_us = now_us;
         tell_suspension(agent);
         read_requests(agent);
+        agent->finished |= agent->observed && (agent->events.input < 0 || agent->events.interrupted_by ||
+                                               agent->silence_us > OBSERVER_ALONE_AFTER_US);
         if (!agent->watch || agent->finished)
             continue;
         if (agent->events.input < 0 || agent->silence_us > ALONE_AFTER_US)
@@ -254,7 +277,7 @@ static void run(struct agent *agent)
             agent->events.input < 0 || agent->events.interrupted_by ||
             (!agent->paused &&
              agent->silence_us > MAX(agent->settings->values[SETTING_LOST_AFTER].number, ALONE_AFTER_US));
-        if (unwanted && now_us - checked_us >= SEARCH_EVERY_US) {
+        if (unwanted && !agent->observed && now_us - checked_us >= SEARCH_EVERY_US) {
             leave_if_launch_is_over(agent);
             checked_us = now_us;
         }
@@ -269,7 +292,9 @@ int serve_node(struct session *session, struct settings *settings, const char *n
     }
     g_autofree char *marker = g_strdup(strchr(name, '/') + 1);
     g_autoptr(GString) input = g_string_new(NULL);
-    struct agent agent = {.session = session, .settings = settings, .input = input};
+    g_auto(GStrv) observed =
+        g_str_has_prefix(marker, REQUESTS_OBSERVE) ? family_jobs_of_marker(marker) : NULL;
+    struct agent agent = {.session = session, .settings = settings, .observed = observed, .input = input};
     session->marker = marker;
     session->signal_setup = signal_setup_apply();
     dismiss_predecessor(name);

@@ -1,5 +1,7 @@
 #include "watchdog/modes/shares.h"
 
+#include <poll.h>
+
 #include "src/base/duration.h"
 
 #define SPAN_US (3 * SECOND_US)
@@ -42,18 +44,26 @@ static void count_turn(GArray *tallies, int64_t turn_us)
     }
 }
 
+/* On a node, the head says nothing while it waits for us, unless it has lost interest. */
+static bool is_called_off(const struct events *events)
+{
+    return events->interrupted_by || poll(&(struct pollfd){events->input, POLLIN, 0}, 1, 0) > 0;
+}
+
 void shares_sample(struct watch *watch, struct events *events)
 {
     g_autoptr(GArray) tallies = list_ranks(watch);
     int64_t start_us = g_get_monotonic_time();
     int64_t counted_until_us = start_us;
-    for (int turn = 0; tallies->len > 1 && turn < USUAL_SAMPLES && !events->interrupted_by; turn++) {
+    /* A share tells something only beside another rank's, which may be on another node. */
+    bool can_compare = tallies->len > (watch->partial ? 0 : 1);
+    for (int turn = 0; can_compare && turn < USUAL_SAMPLES && !is_called_off(events); turn++) {
         if (g_get_monotonic_time() - start_us >
             (turn < 2 * FEWEST_SAMPLES_OF_A_SHARE ? LONGEST_SPAN_US : SPAN_US))
             break;
         /* At random times, so that we do not fall in step with the job. */
         int64_t due_us = start_us + (int64_t)((turn + g_random_double()) * SPAN_US / USUAL_SAMPLES);
-        while (g_get_monotonic_time() < due_us && !events->interrupted_by)
+        while (g_get_monotonic_time() < due_us && !is_called_off(events))
             events_wait(events, due_us);
         unsigned first = (unsigned)g_random_int_range(0, (int)tallies->len);
         for (unsigned i = 0; i < tallies->len; i++) {

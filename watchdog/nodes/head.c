@@ -8,6 +8,8 @@
 
 #define MOST_NAMED 4
 #define STACKS_PATIENCE_US (8 * SECOND_US)
+/* A node that only observes gives one diagnosis, so it takes the time to load large libraries. */
+#define OBSERVER_PATIENCE_US (35 * SECOND_US)
 #define DETAILS_EVERY_US SECOND_US
 #define POLL_US (5 * MILLISECOND_US)
 #define ROUNDS_UNDER_WAY 3
@@ -36,6 +38,11 @@ struct head {
     unsigned ended;
     bool warned;
     char *warning;
+
+    bool observes;
+    char *const *own_files;
+    struct head_observed observed;
+    const struct node *script_node; /* the one that has told of a lone script, or NULL */
 };
 
 /* A thousand nodes without yawatch get one warning, not a thousand. */
@@ -49,12 +56,16 @@ static void on_trouble(struct node *node, char *why, bool lasting, void *context
     head->warned |= lasting;
     if (!node)
         g_hash_table_remove_all(head->suspended);
+    head->observed.failures += !node;
     g_hash_table_insert(head->troubles, node, why);
 }
 
 static void quote_error(struct head *head, const struct node *node, const json_t *error, int64_t now_us)
 {
     if (!json_get_text(error, "text") || !json_get_text(error, "source"))
+        return;
+    if (head->own_files &&
+        g_strv_contains((const char *const *)head->own_files, json_get_text(error, "source")))
         return;
     g_autofree char *source = g_strdup_printf("%s:%s", node->name, json_get_text(error, "source"));
     uint64_t line = (uint64_t)json_integer_value(json_object_get(error, "line"));
@@ -63,12 +74,25 @@ static void quote_error(struct head *head, const struct node *node, const json_t
         scanner_quote(head->scanner, source, line + 1, json_get_text(error, "reason"), now_us);
 }
 
+static void note_observed(struct head *head, const struct node *node, const json_t *facts)
+{
+    struct head_observed *observed = &head->observed;
+    json_int_t scope = json_integer_value(json_object_get(facts, "yama"));
+    observed->traced |= json_is_true(json_object_get(facts, "traced"));
+    observed->yama_scope = (int)CLAMP(scope, observed->yama_scope, 3);
+    if (json_is_true(json_object_get(facts, "script")))
+        head->script_node = node;
+    else if (head->script_node == node)
+        head->script_node = NULL;
+}
+
 static void on_round_message(struct head *head, struct node *node, json_t *message)
 {
     int64_t now_us = g_get_monotonic_time();
     roster_hear(&head->roster, node, json_object_get(message, "digest"), now_us);
     g_hash_table_remove(head->troubles, node);
     quote_error(head, node, json_object_get(message, "error"), now_us);
+    note_observed(head, node, json_object_get(message, "observed"));
     if (!head->program)
         head->program = g_strdup(json_get_text(message, "program"));
     if (!head->untraced_because && json_get_text(message, "untraced"))
@@ -107,6 +131,8 @@ static void on_message(struct node *node, json_t *message, void *context)
         json_object_set(head->details, node->name, json_object_get(message, "details"));
         if (json_is_true(json_object_get(message, "stacks")))
             g_hash_table_remove(head->pending, node);
+    } else if (json_object_get(message, "sampled")) {
+        g_hash_table_remove(head->pending, node);
     } else if (json_object_get(message, "notes")) {
         /* A late answer to an earlier question would be out of date. */
         if (json_integer_value(json_object_get(message, "question")) == head->notes_question)
@@ -145,6 +171,23 @@ void head_free(struct head *head)
     json_decref(head->details);
     g_free(head->warning);
     g_free(head);
+}
+
+void head_observe(struct head *head, const GPtrArray *plan, char *const *own_files)
+{
+    head->observes = true;
+    head->own_files = own_files;
+    routes_fix_plan(head->routes, plan);
+}
+
+struct head_observed head_observed(const struct head *head)
+{
+    return head->observed;
+}
+
+const char *head_link_trouble(const struct head *head)
+{
+    return g_hash_table_lookup(head->troubles, NULL);
 }
 
 void head_listen(struct head *head)
@@ -212,8 +255,13 @@ const struct summary *head_merge(struct head *head, const struct summary *local,
     int plain_rank;
     if (roles_is_plain(roles, &plain_rank))
         memset(own.stances, 0, sizeof own.stances);
+    /* Having no process of its own, such a head has only the output to tell of. */
+    if (head->observes)
+        own.reasons &= ~REASONS(UNSEEN_COUNTERS);
     const struct summary *whole =
         roster_merge(&head->roster, local, &own, may_have_unseen_ranks(head, &starters));
+    if (head->observes)
+        head->roster.whole.only_script = head->script_node && summary_live_ranks(whole) == 1;
     bool details = session_keeps_report(head->session) &&
                    local->now_us - head->details_us >= DETAILS_EVERY_US * (1 + head->roster.nodes->len / 100);
     head->details_us = details ? local->now_us : head->details_us;
@@ -272,6 +320,12 @@ char *head_describe_missing(const struct head *head)
     return count ? g_strdup_printf("%s cannot be seen (%s)", text->str, why ? why : "no answer") : NULL;
 }
 
+/* A head that only observes has no job to see to, so it does not wait in vain or against its user's will. */
+static bool gives_up(const struct head *head)
+{
+    return head->observes && (head->events->interrupted_by || !routes_use_scheduler(head->routes));
+}
+
 /* Takes over REQUEST. Waits for the nodes that are in sight. */
 static void ask_all(struct head *head, json_t *request, int64_t patience_us)
 {
@@ -283,7 +337,8 @@ static void ask_all(struct head *head, json_t *request, int64_t patience_us)
             g_hash_table_add(head->pending, node);
     }
     routes_tell(head->routes, request, false);
-    while (g_hash_table_size(head->pending) > 0 && g_get_monotonic_time() < now_us + patience_us) {
+    while (g_hash_table_size(head->pending) > 0 && g_get_monotonic_time() < now_us + patience_us &&
+           !gives_up(head)) {
         events_wait(head->events, g_get_monotonic_time() + POLL_US);
         head_listen(head);
     }
@@ -296,9 +351,14 @@ const json_t *head_details(struct head *head, bool with_stacks)
     if (with_stacks) {
         json_object_clear(head->details);
         ask_all(head, json_pack("{ss si}", "do", "stacks", "list", most_listed_by_each(head)),
-                STACKS_PATIENCE_US);
+                head->observes ? OBSERVER_PATIENCE_US : STACKS_PATIENCE_US);
     }
     return head->details;
+}
+
+void head_sample_shares(struct head *head)
+{
+    ask_all(head, json_pack("{ss}", "do", "shares"), OBSERVER_PATIENCE_US);
 }
 
 void head_read_notes(struct head *head, size_t most_bytes, GPtrArray *blocks)

@@ -14,6 +14,24 @@ struct head *head_new(const struct session *session, struct events *events, stru
                       struct pace pace);
 void head_free(struct head *head);
 
+/* For a job that runs wholly on other hosts, which PLAN reaches. The nodes' errors from OWN_FILES are not
+ * quoted, since the head reads those too. Both must outlive the head. */
+void head_observe(struct head *head, const GPtrArray *plan, char *const *own_files);
+
+/* What the nodes of such a job have told of themselves. */
+struct head_observed {
+    bool traced;    /* some rank has the recorder's notes */
+    int yama_scope; /* the strictest */
+    int failures;   /* how often a link has gone down */
+};
+struct head_observed head_observed(const struct head *head);
+
+/* Why a link to many nodes has last gone down, or NULL. */
+const char *head_link_trouble(const struct head *head);
+
+/* Has each node sample its ranks' shares of time in MPI, for their next details. It takes some seconds. */
+void head_sample_shares(struct head *head);
+
 /* Reads what the nodes have sent. */
 void head_listen(struct head *head);
 

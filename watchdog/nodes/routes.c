@@ -32,9 +32,10 @@ struct routes {
     struct routes_listener listener;
     GPtrArray *all;
     GHashTable *by_host;
-    GHashTable *by_part;        /* those to many nodes */
-    GHashTable *inquiries;      /* by launcher */
-    const GPtrArray *plan;      /* for the allocation that the job uses now, or NULL */
+    GHashTable *by_part;   /* those to many nodes */
+    GHashTable *inquiries; /* by launcher */
+    const GPtrArray *plan; /* for the allocation that the job uses now, or NULL */
+    bool plan_is_fixed;
     GHashTable *hosts_heard_of; /* from nodes, whose daemons start other daemons */
     char **ssh;
 };
@@ -261,13 +262,20 @@ static const GPtrArray *plan_for(struct routes *routes, const struct launcher *s
     return plan;
 }
 
+void routes_fix_plan(struct routes *routes, const GPtrArray *plan)
+{
+    routes->plan = plan;
+    routes->plan_is_fixed = true;
+}
+
 void routes_update(struct routes *routes, const struct starters *starters)
 {
     if (!routes->ssh)
         routes->ssh = g_strdupv(starters->ssh);
     for (unsigned i = 0; i < routes->roster->nodes->len; i++)
         ((struct node *)routes->roster->nodes->pdata[i])->wanted = false;
-    routes->plan = starters->allocation ? plan_for(routes, starters->allocation) : NULL;
+    if (!routes->plan_is_fixed)
+        routes->plan = starters->allocation ? plan_for(routes, starters->allocation) : NULL;
     for (unsigned i = 0; routes->plan && i < routes->plan->len; i++)
         want_route(routes, routes->plan->pdata[i]);
     for (unsigned i = 0; i < starters->hosts->len; i++)

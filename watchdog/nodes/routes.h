@@ -21,6 +21,9 @@ struct routes *routes_new(const struct session *session, struct events *events, 
                           struct routes_listener listener);
 void routes_free(struct routes *routes);
 
+/* From now on the job's nodes are those of PLAN, whatever the starters are. PLAN must outlive ROUTES. */
+void routes_fix_plan(struct routes *routes, const GPtrArray *plan);
+
 /* Call it in each round. Marks the nodes that the job uses now as wanted. */
 void routes_update(struct routes *routes, const struct starters *starters);
 bool routes_exist(const struct routes *routes);

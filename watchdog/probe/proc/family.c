@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ struct family {
     GPtrArray *members;
     GHashTable *by_pid;
     bool has_hidden;
+    bool omits_supervisors;
 };
 
 static void member_free(void *pointer)
@@ -24,8 +26,9 @@ static void member_free(void *pointer)
 struct family *family_new(int ancestor)
 {
     struct family *family = g_new(struct family, 1);
-    *family = (struct family){ancestor, g_ptr_array_new(),
-                              g_hash_table_new_full(NULL, NULL, NULL, member_free), false};
+    *family = (struct family){.ancestor = ancestor,
+                              .members = g_ptr_array_new(),
+                              .by_pid = g_hash_table_new_full(NULL, NULL, NULL, member_free)};
     return family;
 }
 
@@ -75,11 +78,16 @@ static bool exists(int pid)
     return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM);
 }
 
+static bool is_supervisor(const struct proctable_row *row)
+{
+    return strcmp(row->name, "yawatch") == 0 || strcmp(row->name, "yakeeper") == 0;
+}
+
 /* A job that calls yasub may have started the queue, which must outlive it with all its jobs. */
-static bool may_belong(const struct proctable_row *row)
+static bool may_belong(const struct family *family, const struct proctable_row *row)
 {
     return !row->ended && row->pid != getpid() && strcmp(row->name, "yaqueued") != 0 &&
-           strcmp(row->name, "yaunwind") != 0;
+           strcmp(row->name, "yaunwind") != 0 && !(family->omits_supervisors && is_supervisor(row));
 }
 
 /* Should the keeper be killed, the job's orphans are our children, and so are our links to other nodes. */
@@ -92,7 +100,8 @@ static bool is_our_link(const struct proctable_row *row)
 /* Returns the member, or NULL if it is none or no new one. */
 static struct member *add_member(struct family *family, const struct proctable_row *row)
 {
-    if (!may_belong(row) || is_our_link(row) || family_find(family, row->pid) || row->pid == family->ancestor)
+    if (!may_belong(family, row) || is_our_link(row) || family_find(family, row->pid) ||
+        row->pid == family->ancestor)
         return NULL;
     struct member *member = g_new(struct member, 1);
     *member = (struct member){.row = *row,
@@ -122,12 +131,17 @@ char *family_new_marker(void)
     return g_strconcat(unique, "@", components ? components : launcher_job_id(environment), NULL);
 }
 
+char **family_jobs_of_marker(const char *marker)
+{
+    const char *at = strchr(marker, '@');
+    return g_strsplit(at ? at + 1 : "", "+", 0);
+}
+
 static bool is_in_another_job(char **environment, const char *marker)
 {
     const char *id = launcher_job_id(environment);
-    const char *at = strchr(marker, '@');
-    g_auto(GStrv) ids = g_strsplit(at ? at + 1 : "", "+", 0);
-    return !at || (*id && !g_strv_contains((const char *const *)ids, id));
+    g_auto(GStrv) ids = family_jobs_of_marker(marker);
+    return !strchr(marker, '@') || (*id && !g_strv_contains((const char *const *)ids, id));
 }
 
 static bool is_marked(int pid, const char *marker)
@@ -201,6 +215,64 @@ void family_adopt_part(struct family *family, const char *marker)
     }
 }
 
+/* A task that has emptied its environment is still known by its parent's title, "slurmstepd: [ID.STEP]". */
+static bool is_child_of_step(const struct proctable_row *row, char *const *ids)
+{
+    char title[64];
+    if (!procfile_read(title, sizeof title, "%d/cmdline", row->parent) ||
+        !g_str_has_prefix(title, "slurmstepd: [") || strstr(title, ".extern]"))
+        return false;
+    char *id = strchr(title, '[') + 1;
+    id[strcspn(id, ".")] = '\0';
+    return g_strv_contains((const char *const *)ids, id);
+}
+
+/* Everything that a supervisor's link has started, on either side, has the link's marker. */
+static bool is_of_slurm_job(const struct proctable_row *row, char *const *ids)
+{
+    g_auto(GStrv) environment = launcher_is_service(row->name) ? NULL : procfile_words(row->pid, "environ");
+    if (!environment || g_environ_getenv(environment, FAMILY_LINK_MARKER))
+        return false;
+    const char *id = g_environ_getenv(environment, "SLURM_JOB_ID");
+    return (id && g_strv_contains((const char *const *)ids, id)) || is_child_of_step(row, ids);
+}
+
+/* Whether a refresh will find ROW below another process of the job. */
+static bool is_below_job(struct proctable_row row, char *const *ids)
+{
+    while (row.parent > 1 && proctable_read_one(row.parent, &row) && !is_supervisor(&row))
+        if (is_of_slurm_job(&row, ids))
+            return true;
+    return false;
+}
+
+/* The command that PID keeps, or 0 if it is no yakeeper. Its other children are orphans. */
+static int command_of_keeper(int pid)
+{
+    struct proctable_row row;
+    bool is_keeper = proctable_read_one(pid, &row) && strcmp(row.name, "yakeeper") == 0;
+    g_auto(GStrv) argv = is_keeper ? procfile_words(pid, "cmdline") : NULL;
+    return argv && g_strv_length(argv) == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+}
+
+void family_adopt_slurm_job(struct family *family, char *const *ids)
+{
+    family->omits_supervisors = true;
+    g_autoptr(GArray) rows = proctable_read(NULL);
+    /* A supervised command comes first, so that it stands for the script and not the shell around yawatch. */
+    for (int supervised = 1; supervised >= 0; supervised--) {
+        for (unsigned i = 0; rows && i < rows->len; i++) {
+            const struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
+            int command = command_of_keeper(row->parent);
+            bool is_root = (command == row->pid) == supervised && !family_find(family, row->pid) &&
+                           is_of_slurm_job(row, ids) && !is_below_job(*row, ids);
+            struct member *member = is_root ? add_member(family, row) : NULL;
+            if (member && (supervised || !command))
+                member->starter = starter_of(*row);
+        }
+    }
+}
+
 bool family_is_task(const struct member *member)
 {
     return exists(member->starter);
@@ -223,7 +295,7 @@ static bool update_members(struct family *family)
     for (unsigned i = 0; i < family->members->len; i++) {
         struct member *member = family->members->pdata[i];
         const struct proctable_row *row = g_hash_table_lookup(row_of, GINT_TO_POINTER(member->row.pid));
-        if (!row || row->start != member->row.start || !may_belong(row)) {
+        if (!row || row->start != member->row.start || !may_belong(family, row)) {
             g_hash_table_remove(family->by_pid, GINT_TO_POINTER(member->row.pid));
             continue;
         }

@@ -37,7 +37,7 @@ struct member {
     int64_t sampled_cpu_us;
     unsigned notes_state; /* enum notes_state, or 0 */
 
-    double in_mpi; /* its share of time, if --attach has sampled it; else negative */
+    double in_mpi; /* its share of time, if --attach or --job has sampled it; else negative */
 };
 
 struct family;
@@ -56,12 +56,19 @@ void family_adopt(struct family *family, int pid);
 /* A value for FAMILY_MARKER that no other job has. The caller frees it. */
 char *family_new_marker(void);
 
+/* The ids of the allocation that MARKER names. The caller frees them. */
+char **family_jobs_of_marker(const char *marker);
+
 /* Adopts every process of this machine that carries MARKER. */
 void family_adopt_marked(struct family *family, const char *marker);
 
 /* For a node's supervisor: the same with the launcher's daemons above them, but without what the head sees
  * by itself. */
 void family_adopt_part(struct family *family, const char *marker);
+
+/* For a job that was started without our marker: adopts what runs here of the Slurm jobs IDS. From then on,
+ * no yawatch or helper of one is a member, though what it supervises is. */
+void family_adopt_slurm_job(struct family *family, char *const *ids);
 
 /* Whether the process was found by its marker alone, and what started it still lives. */
 bool family_is_task(const struct member *member);

@@ -1,0 +1,54 @@
+#include "watchdog/modes/job_part.h"
+
+#include <stdlib.h>
+
+#include "watchdog/modes/observation.h"
+#include "watchdog/probe/proc/procfile.h"
+
+/* Whether the batch script is here, and has started no launcher, step or task. */
+static bool has_only_script(const struct family *family)
+{
+    const GPtrArray *members = family_members(family);
+    bool has_script = false;
+    for (unsigned i = 0; i < members->len; i++) {
+        const struct member *member = members->pdata[i];
+        g_auto(GStrv) environment =
+            family_is_task(member) ? procfile_words(member->row.pid, "environ") : NULL;
+        struct launcher_place place;
+        if (roles_launcher_of(&member->row) || !launcher_is_plain(launcher_of_rank(environment, &place)))
+            return false;
+        has_script |= environment != NULL;
+    }
+    return has_script;
+}
+
+void job_part_search(struct watch *watch, char *const *ids)
+{
+    family_adopt_slurm_job(watch->family, ids);
+    /* A lone script is the whole job, and its work is the main line. */
+    if (!watch->partial && family_refresh(watch->family) && !has_only_script(watch->family))
+        watch_make_partial(watch);
+}
+
+struct watch *job_part_watch(const struct session *session, struct events *events, char *const *ids)
+{
+    struct policy policy = policy_of_span(observation_span(session->settings));
+    struct watch *watch = watch_new(session, events, &policy, NULL);
+    job_part_search(watch, ids);
+    watch_round(watch, false);
+    follower_poll(watch->follower, OBSERVATION_OLD_OUTPUT_US);
+    return watch;
+}
+
+json_t *job_part_facts(const struct watch *watch)
+{
+    const GPtrArray *members = family_members(watch->family);
+    bool traced = false;
+    for (unsigned i = 0; i < members->len; i++)
+        traced |= ((const struct member *)members->pdata[i])->maps_notes;
+    char text[16];
+    long scope =
+        procfile_read(text, sizeof text, "sys/kernel/yama/ptrace_scope") ? strtol(text, NULL, 10) : 0;
+    return json_pack("{sb sb si}", "traced", traced, "script", watch->summary->only_script, "yama",
+                     (int)scope);
+}
