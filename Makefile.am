@@ -36,11 +36,13 @@ libbase_a_SOURCES = \
 	src/base/regex.c src/base/regex.h \
 	src/base/settings.c src/base/settings.h \
 	src/base/settings_file.c src/base/settings_file.h \
+	src/base/site_file.c src/base/site_file.h \
 	src/base/text.c src/base/text.h \
 	src/base/words.h \
 	src/base/worker.c src/base/worker.h
 
 librecord_a_SOURCES = \
+	src/record/blame.c src/record/blame.h \
 	src/record/heat.h \
 	src/record/json.c src/record/json.h \
 	src/record/record.c src/record/record.h \

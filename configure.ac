@@ -30,6 +30,10 @@ AC_CHECK_LIB([stdc++], [__cxa_demangle],
     [AC_DEFINE([HAVE_CXA_DEMANGLE], [1], [Define to show C++ names readably.])
      AC_SUBST([DEMANGLE_LIBS], [-lstdc++])])
 
+# Most users have no Slurm, so its absence is not worth a warning.
+AC_CHECK_HEADER([slurm/spank.h])
+AM_CONDITIONAL([HAVE_SPANK], [test "x$ac_cv_header_slurm_spank_h" = xyes])
+
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_56], [The oldest GLib supported.])
 AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_56], [Newer calls are warned about.])
 AC_DEFINE([PCRE2_CODE_UNIT_WIDTH], [8], [Patterns match bytes.])

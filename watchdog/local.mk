@@ -19,6 +19,7 @@ include watchdog/nodes/local.mk
 include watchdog/report/local.mk
 include watchdog/run/local.mk
 include watchdog/modes/local.mk
+include watchdog/spank/local.mk
 
 WATCHDOG_LIBS = libmodes.a librun.a libdiagnosis.a libnodes.a libloop.a liboutput.a libtrace.a libproc.a libjudge.a \
 	libevidence.a libjudge.a liblaunchers.a $(SHARED_LIBS) $(PROCPS_LIBS)

@@ -27,8 +27,9 @@ struct attempt {
 };
 
 struct launch {
-    char **flags;         /* the supervisor's */
-    char **batch_options; /* sbatch's */
+    char **flags;              /* the supervisor's */
+    char **batch_options;      /* sbatch's */
+    const char *avoided_hosts; /* those that earlier attempts have blamed, with commas; or NULL */
     char **command;
     char **interpreter;
     GBytes *script; /* if set, a copy of it stands for the command's first word, after the interpreter */

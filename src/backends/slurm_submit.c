@@ -94,7 +94,9 @@ static char *path_option(const char *option, const char *path)
     return g_string_free(word, FALSE);
 }
 
-static char *run_sbatch(const struct attempt *attempt, const struct launch *launch, GError **error)
+/* MORE has further options, and ends in NULL. */
+static char *run_sbatch(const struct attempt *attempt, const struct launch *launch, const char *const *more,
+                        GError **error)
 {
     static const char *const fixed[] = {"sbatch", "--parsable", "--no-requeue", "--export=ALL",
                                         "--open-mode=append"};
@@ -110,12 +112,25 @@ static char *run_sbatch(const struct attempt *attempt, const struct launch *laun
     g_ptr_array_add(argv, path_option("--error=", attempt->error ? attempt->error : attempt->output));
     for (char **option = launch->batch_options; option && *option; option++)
         g_ptr_array_add(argv, g_strdup(*option));
+    for (; *more; more++)
+        g_ptr_array_add(argv, g_strdup(*more));
     g_ptr_array_add(argv, g_build_filename(attempt->folder, "slurm-batch", NULL));
     g_ptr_array_add(argv, NULL);
     g_auto(GStrv) environment = g_strdupv(launch->environment);
     for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
         environment = g_environ_unsetenv(environment, dropped[i]);
     return command_output((const char *const *)argv->pdata, environment, 0, error);
+}
+
+/* NULL unless there are nodes to avoid, and Slurm says that the job could run without them. */
+static char *exclusion_option(const struct attempt *attempt, const struct launch *launch)
+{
+    if (!launch->avoided_hosts)
+        return NULL;
+    g_autofree char *option = g_strconcat("--exclude=", launch->avoided_hosts, NULL);
+    g_autofree char *answer =
+        run_sbatch(attempt, launch, (const char *const[]){"--test-only", option, NULL}, NULL);
+    return answer ? g_steal_pointer(&option) : NULL;
 }
 
 /* After these, the controller may have the job all the same, or take it later. */
@@ -135,7 +150,8 @@ static bool submit(char **argv, const struct attempt *attempt, const struct laun
         !write_access(attempt, launch->environment, error) || !sync_claim(attempt, error))
         return false;
     inheritance_apply_limits(launch->limits);
-    g_autofree char *output = run_sbatch(attempt, launch, error);
+    g_autofree char *exclusion = exclusion_option(attempt, launch);
+    g_autofree char *output = run_sbatch(attempt, launch, (const char *const[]){exclusion, NULL}, error);
     if (!output) {
         dprintf(STDERR_FILENO, "%s\n", (*error)->message);
         return is_no_refusal((*error)->message);

@@ -18,10 +18,10 @@ bool disk_sync(const char *path, GError **error)
     return synced;
 }
 
-bool disk_replace(const char *path, const char *text, bool durable, GError **error)
+static bool replace(const char *path, const char *text, int mode, bool durable, GError **error)
 {
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
-    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, mode);
     if (fd < 0)
         return error_from_errno(error, "cannot write %s", path);
     bool written = dprintf(fd, "%s\n", text) >= 0 && (!durable || fdatasync(fd) == 0);
@@ -35,4 +35,14 @@ bool disk_replace(const char *path, const char *text, bool durable, GError **err
     if (durable)
         disk_sync(folder, NULL);
     return true;
+}
+
+bool disk_replace(const char *path, const char *text, bool durable, GError **error)
+{
+    return replace(path, text, 0666, durable, error);
+}
+
+bool disk_replace_privately(const char *path, const char *text, GError **error)
+{
+    return replace(path, text, 0600, false, error);
 }

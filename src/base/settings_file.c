@@ -16,7 +16,7 @@ struct loader {
     bool profile_found;
 };
 
-static enum setting setting_of_key(const char *key)
+enum setting settings_file_setting(const char *key)
 {
     g_autofree char *name = g_strdelimit(g_strdup(key), "_ ", '-');
     enum setting setting = 0;
@@ -31,8 +31,7 @@ static bool is_quoted(const char *text)
     return length >= 2 && strchr("\"'", *text) && text[length - 1] == *text;
 }
 
-/* The dialect keeps quotes and a comment after a value. In a duration they can mean nothing else. */
-static char *bare_duration(const char *text)
+char *settings_file_bare_value(const char *text)
 {
     char *bare = g_strstrip(g_strndup(text, strcspn(text, "#;")));
     if (is_quoted(bare)) {
@@ -47,7 +46,9 @@ static char *bare_duration(const char *text)
 static char *resolve(const struct ini *ini, enum setting setting, const char *text)
 {
     if (settings_is_duration(setting))
-        return bare_duration(text);
+        return settings_file_bare_value(text);
+    if (setting == SETTING_REPORTS && g_str_has_prefix(text, "~/"))
+        return g_build_filename(g_get_home_dir(), text + 2, NULL);
     if (setting != SETTING_SIGNATURES || !*text || g_path_is_absolute(text))
         return g_strdup(text);
     if (g_str_has_prefix(text, "~/"))
@@ -59,7 +60,7 @@ static char *resolve(const struct ini *ini, enum setting setting, const char *te
 static bool apply_entry(struct settings *settings, const struct ini *ini, const struct ini_section *section,
                         const struct ini_entry *entry, enum setting_layer layer, GError **error)
 {
-    enum setting setting = setting_of_key(entry->key);
+    enum setting setting = settings_file_setting(entry->key);
     if (setting == SETTING_COUNT)
         return true;
     g_autofree char *value = ini_expand(ini, section, entry, error);
@@ -79,8 +80,8 @@ static bool apply_entry(struct settings *settings, const struct ini *ini, const 
     return true;
 }
 
-static bool apply_section(struct settings *settings, const struct ini *ini, const struct ini_section *section,
-                          enum setting_layer layer, GError **error)
+bool settings_file_apply_section(struct settings *settings, const struct ini *ini,
+                                 const struct ini_section *section, enum setting_layer layer, GError **error)
 {
     for (unsigned i = 0; i < section->entries->len; i++)
         if (!apply_entry(settings, ini, section, section->entries->pdata[i], layer, error))
@@ -108,9 +109,9 @@ static void warn_of_slips(struct loader *loader, const struct ini *ini, const st
     };
     for (unsigned i = 0; i < section->entries->len && loader->warnings->len < MOST_WARNINGS; i++) {
         const struct ini_entry *entry = section->entries->pdata[i];
-        bool known =
-            setting_of_key(entry->key) != SETTING_COUNT || (profile && strcmp(entry->key, "match") == 0);
-        enum setting setting = setting_of_key(entry->key);
+        bool known = settings_file_setting(entry->key) != SETTING_COUNT ||
+                     (profile && strcmp(entry->key, "match") == 0);
+        enum setting setting = settings_file_setting(entry->key);
         if (setting != SETTING_COUNT && settings_is_list(setting) &&
             (strstr(entry->value, " # ") || strstr(entry->value, " ; ")))
             g_ptr_array_add(
@@ -154,21 +155,27 @@ static bool profile_fits(const struct loader *loader, const struct ini_section *
     return command_names(loader->command, patterns);
 }
 
+bool settings_file_is_site_section(const char *name)
+{
+    return g_str_has_prefix(name, "site") && !g_ascii_isalnum(name[strlen("site")]);
+}
+
 static bool apply_general_sections(struct loader *loader, const struct ini *ini, enum setting_layer layer,
                                    GError **error)
 {
     warn_of_slips(loader, ini, ini->defaults, false);
-    if (!apply_section(loader->settings, ini, ini->defaults, layer, error))
+    if (!settings_file_apply_section(loader->settings, ini, ini->defaults, layer, error))
         return false;
     for (unsigned i = 0; i < ini->sections->len; i++) {
         const struct ini_section *section = ini->sections->pdata[i];
         g_autofree char *name = g_strstrip(g_ascii_strdown(section->name, -1));
         if (strcmp(name, "yawatch") == 0 || strcmp(name, "default") == 0) {
             warn_of_slips(loader, ini, section, false);
-            if (!apply_section(loader->settings, ini, section, layer, error))
+            if (!settings_file_apply_section(loader->settings, ini, section, layer, error))
                 return false;
         } else if (strcmp(name, "queue") != 0 && !g_str_has_prefix(name, "cloud.") &&
-                   !g_str_has_prefix(name, PROFILE_PREFIX)) {
+                   !g_str_has_prefix(name, PROFILE_PREFIX) &&
+                   !(layer == LAYER_SITE && settings_file_is_site_section(name))) {
             g_ptr_array_add(loader->warnings, g_strdup_printf("%s:%d: unknown section [%s] is ignored",
                                                               ini->path, section->line, section->name));
         }
@@ -189,7 +196,7 @@ static bool apply_profiles(struct loader *loader, const struct ini *ini, enum se
         warn_of_slips(loader, ini, section, true);
         bool fits = !used && profile_fits(loader, section, name + strlen(PROFILE_PREFIX));
         g_autoptr(Settings) scratch = fits ? NULL : settings_new();
-        if (!apply_section(fits ? loader->settings : scratch, ini, section, layer, error))
+        if (!settings_file_apply_section(fits ? loader->settings : scratch, ini, section, layer, error))
             return false;
         used |= fits;
     }
@@ -231,18 +238,23 @@ bool settings_file_load(struct settings *settings, char *const *command, GPtrArr
     return true;
 }
 
+bool settings_file_load_site(struct settings *settings, char *const *command, struct ini **ini,
+                             GPtrArray *warnings, GError **error)
+{
+    struct loader loader = {settings, command, warnings, false};
+    g_autofree char *path = paths_site_config();
+    return read_if_present(path, false, ini, error) &&
+           (!*ini || (apply_general_sections(&loader, *ini, LAYER_SITE, error) &&
+                      apply_profiles(&loader, *ini, LAYER_SITE_PROFILE, error)));
+}
+
 bool settings_file_site_pauses(const struct settings *settings, char *const *command, GError **error)
 {
     g_autoptr(Settings) fresh = settings_new();
     const char *profile = settings_text(settings, SETTING_PROFILE);
     settings_set(fresh, SETTING_PROFILE, profile ? profile : "", LAYER_FLAG, "flag", NULL);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    struct loader loader = {fresh, command, warnings, false};
-    g_autofree char *path = paths_site_config();
     g_autoptr(Ini) site = NULL;
-    if (!read_if_present(path, false, &site, error) ||
-        (site && !(apply_general_sections(&loader, site, LAYER_SITE, error) &&
-                   apply_profiles(&loader, site, LAYER_SITE_PROFILE, error))))
-        return true;
-    return fresh->values[SETTING_DRY_RUN].number != 0;
+    return !settings_file_load_site(fresh, command, &site, warnings, error) ||
+           fresh->values[SETTING_DRY_RUN].number != 0;
 }

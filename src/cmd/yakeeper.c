@@ -25,7 +25,8 @@
 #define TWIN_MEMORY_S 5
 
 struct keeper {
-    pid_t command; /* 0 once it has ended */
+    pid_t command;   /* 0 once it has ended */
+    bool under_site; /* below the task of Slurm's plugin */
     struct pollfd watched[2 + KEEPER_STREAMS];
     time_t received[NSIG];
     size_t armed_count;
@@ -40,10 +41,9 @@ enum {
     STREAMS
 };
 
-static void tell(enum keeper_subject subject, int value)
+static void tell(int socket, enum keeper_subject subject, int value)
 {
-    send(KEEPER_SOCKET, &(struct keeper_message){subject, value}, sizeof(struct keeper_message),
-         MSG_NOSIGNAL);
+    send(socket, &(struct keeper_message){subject, value}, sizeof(struct keeper_message), MSG_NOSIGNAL);
 }
 
 static time_t now(void)
@@ -65,10 +65,12 @@ static bool collect_children(struct keeper *keeper)
             return true;
         bool stopped = change.si_code == CLD_STOPPED || change.si_code == CLD_TRAPPED;
         if (change.si_pid == keeper->command && stopped) {
-            tell(KEEPER_STOPPED, change.si_status);
+            tell(KEEPER_SOCKET, KEEPER_STOPPED, change.si_status);
         } else if (change.si_pid == keeper->command) {
-            tell(KEEPER_ENDED,
-                 change.si_code == CLD_EXITED ? W_EXITCODE(change.si_status, 0) : change.si_status);
+            int status = change.si_code == CLD_EXITED ? W_EXITCODE(change.si_status, 0) : change.si_status;
+            if (keeper->under_site)
+                tell(SITE_TASK_SOCKET, KEEPER_ENDED, status);
+            tell(KEEPER_SOCKET, KEEPER_ENDED, status);
             keeper->command = 0;
         }
         waitid(P_PID, (id_t)change.si_pid, &change, (stopped ? WSTOPPED : WEXITED) | WNOHANG | __WALL);
@@ -168,7 +170,8 @@ int main(int argc, char **argv)
     static struct keeper keeper;
     sigset_t all;
     sigfillset(&all);
-    if (argc != 2) {
+    keeper.under_site = argc == 3;
+    if (argc != 2 && !keeper.under_site) {
         fputs("yakeeper: only yawatch starts this program\n", stderr);
         return EXIT_FAILURE;
     }

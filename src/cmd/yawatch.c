@@ -8,6 +8,7 @@
 #include "src/base/settings_file.h"
 #include "src/base/text.h"
 #include "watchdog/modes/modes.h"
+#include "watchdog/modes/site.h"
 #include "watchdog/probe/output/signature.h"
 #include "watchdog/run/supervise.h"
 
@@ -17,6 +18,7 @@ struct request {
     gboolean doctor;
     gboolean show_config;
     gboolean version;
+    gboolean site;
     char *attach;
     char *job;
     char *snooze;
@@ -60,6 +62,7 @@ static bool parse_arguments(struct request *request, struct settings *settings, 
          "Write every sample down, for a bug report", "FILE"},
         {"version", 0, 0, G_OPTION_ARG_NONE, &request->version, "Print the version", NULL},
         {"record", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &request->record, NULL, NULL},
+        {"site", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &request->site, NULL, NULL},
         {"node", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &request->node, NULL, NULL},
         {"attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &request->attempt, NULL, NULL},
         {"sweep", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &request->sweep, NULL, NULL},
@@ -131,6 +134,16 @@ static int dispatch(const struct request *request, struct session *session, stru
     return supervise_command(session, error);
 }
 
+/* That thread may still use the settings. */
+static void leave_if_thread_is_stuck(const struct session *session, int status, const GError *error)
+{
+    if (!session->has_stuck_thread)
+        return;
+    if (error)
+        text_complain("yawatch", "%s", error->message);
+    _exit(status);
+}
+
 static int run(struct request *request, int argc, char **argv, GError **error)
 {
     g_autoptr(Settings) settings = settings_new();
@@ -151,6 +164,11 @@ static int run(struct request *request, int argc, char **argv, GError **error)
                                                                    : EXIT_OWN_ERROR;
     if (request->sweep)
         return sweep_attempt(&session, request->sweep, error);
+    if (request->site) {
+        int status = site_supervise(&session, settings, error);
+        leave_if_thread_is_stuck(&session, status, *error);
+        return status;
+    }
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) library =
         request->node || settings_file_load(settings, request->scan ? NULL : argv, warnings, error)
@@ -162,12 +180,7 @@ static int run(struct request *request, int argc, char **argv, GError **error)
     if (library && request->capture && !(session.capture = fopen(request->capture, "we")))
         error_from_errno(error, "--capture: cannot write %s", request->capture);
     int status = *error ? EXIT_OWN_ERROR : dispatch(request, &session, settings, error);
-    /* That thread may still use the settings. */
-    if (session.has_stuck_thread) {
-        if (*error)
-            text_complain("yawatch", "%s", (*error)->message);
-        _exit(status);
-    }
+    leave_if_thread_is_stuck(&session, status, *error);
     if (session.capture)
         fclose(session.capture);
     return status;

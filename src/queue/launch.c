@@ -12,6 +12,7 @@
 #include "src/queue/protocol/environment.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/transfer/inputs.h"
+#include "src/record/blame.h"
 #include "src/record/record.h"
 
 static char **set_number(char **environment, const char *name, int64_t number)
@@ -39,6 +40,17 @@ static char **note_deadlock(char **environment, const json_t *earlier)
         if (verdict_from_name(json_get_text(json_array_get(earlier, i), "verdict")) == VERDICT_DEADLOCK)
             return g_environ_setenv(environment, VERDICT_AFTER_DEADLOCK_VARIABLE, "1", TRUE);
     return environment;
+}
+
+static char *blamed_hosts(const json_t *earlier)
+{
+    GString *hosts = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(earlier); i++) {
+        const char *host = blame_host(json_array_get(earlier, i));
+        if (host)
+            g_string_append_printf(hosts, "%s%.*s", hosts->len ? "," : "", (int)strcspn(host, "."), host);
+    }
+    return g_string_free(hosts, hosts->len == 0);
 }
 
 static char **job_environment(const struct queue *queue, const struct job *job, const struct attempt *attempt,
@@ -98,9 +110,11 @@ pid_t launch_attempt(struct queue *queue, const struct backend *backend, const s
     bool bind = attempt->cpus && queue->config.bind && placement_is_real(queue->placement);
     g_autofree char *topology = bind ? placement_describe(queue->placement, attempt->cpus) : NULL;
     g_auto(GStrv) environment = note_deadlock(job_environment(queue, &job, attempt, stored), earlier);
+    g_autofree char *avoided_hosts = blamed_hosts(earlier);
     struct launch launch = {
         .flags = spec.flags,
         .batch_options = spec.batch_options,
+        .avoided_hosts = avoided_hosts,
         .command = spec.command,
         .interpreter = spec.interpreter,
         .script = script,

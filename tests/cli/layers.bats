@@ -26,6 +26,7 @@ includes_only() {
         includes_only "$folder" "${lower[@]}"
         lower+=("$folder")
     done
+    includes_only watchdog/spank watchdog/loop watchdog/probe/proc
     includes_only watchdog launchers src/base src/record
     includes_only src/queue src/backends src/yascheduler src/cloud src/base src/record
     local below=(src/queue/protocol src/backends src/yascheduler src/base src/record)

@@ -15,3 +15,5 @@ load nodes
     use_mpi mpich
     on_testbed ssh hidden_starter env UCX_TLS=tcp,self "${MPIRUN[@]}" -np 2
 }
+
+@test "a requeued job avoids the node of its suspects" { NODES=3 under_srun requeued_elsewhere; }

@@ -1,4 +1,5 @@
-/* An MPI job whose ranks all fall asleep in the first attempt, and which completes in any other. */
+/* An MPI job whose ranks all fall asleep in the first attempt, and which completes in any other. With an
+ * argument, only the last rank does. */
 #include "../programs/srun.h"
 
 #include <mpi.h>
@@ -24,7 +25,7 @@ int main(int argc, char **argv)
         printf("attempt %s: the sum is %d\n", attempt, sum);
         fflush(stdout);
     }
-    if (strcmp(attempt, "1") == 0)
+    if (strcmp(attempt, "1") == 0 && (argc == 1 || rank == size - 1))
         for (;;)
             pause();
     return MPI_Finalize();

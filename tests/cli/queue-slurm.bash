@@ -39,6 +39,13 @@ stall_and_rerun() {
     grep -x 'attempt 2: the sum is 3' yawatch-1.2.out
 }
 
+rerun_elsewhere() {
+    OMPI_MCA_btl=self,tcp yasub -N 2 --stall 4s --grace 1s -- srun --mpi=pmix ./ranks last
+    yastatus --wait
+    job_is 1 '.attempts[0].ranks | map(select(.suspect).host) | join(" ")' node2
+    [[ $(squeue --noheader --states=all --format=%N --jobs "$(yastatus --json | jq '.jobs[0].attempts[1].slurm_job')") == 'node[1,3]' ]]
+}
+
 in_order() {
     yasub --slurm --array 1-6 -- true
     yastatus --wait

@@ -6,7 +6,7 @@ load queue
 # play SCENE
 play() {
     export BATS_TEST_DIRNAME BATS_TEST_TMPDIR
-    on_cluster slurm 2 bash "$SRCDIR/tests/cli/queue-slurm.bash" "$1"
+    on_cluster slurm "${NODES:-2}" bash "$SRCDIR/tests/cli/queue-slurm.bash" "$1"
 }
 
 teardown() {
@@ -16,6 +16,11 @@ teardown() {
 @test "an MPI job on two nodes stalls and completes on its second attempt, with the queue killed in between" {
     build_ranks mpicc.openmpi
     play stall_and_rerun
+}
+
+@test "a rerun avoids the node of the suspects" {
+    build_ranks mpicc.openmpi
+    NODES=3 play rerun_elsewhere
 }
 
 @test "options and users' text reach Slurm and the job as they were given" { play options_and_text; }

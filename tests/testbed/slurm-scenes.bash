@@ -82,3 +82,11 @@ too_old_for_a_step() {
     ends_with 0
     [[ $(grep -c 'cannot watch' log) == 1 ]]
 }
+
+# The job has two of three nodes.
+requeued_elsewhere() {
+    last=1
+    BATCH_OPTIONS='--nodes 2' start last-one-stops --requeue --retries 1
+    await grep -qs 'asking Slurm to avoid node2' log
+    await sh -c "squeue --noheader --format '%T %N' --jobs $(<id) | grep -Fx 'RUNNING node[1,3]'"
+}

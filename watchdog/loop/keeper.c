@@ -61,6 +61,14 @@ G_GNUC_NORETURN static void become_keeper(const char *path, char **environment, 
     _exit(EXIT_OWN_ERROR);
 }
 
+static void await_command(struct keeper *keeper)
+{
+    while (!keeper->command && keeper->socket >= 0) {
+        poll(&(struct pollfd){keeper->socket, POLLIN, 0}, 1, -1);
+        keeper_read(keeper);
+    }
+}
+
 bool keeper_start(struct keeper *keeper, const struct keeper_job *job,
                   const struct signal_setup *signal_setup, GError **error)
 {
@@ -83,12 +91,26 @@ bool keeper_start(struct keeper *keeper, const struct keeper_job *job,
         return error_from_errno(error, "cannot start the job");
     }
     *keeper = (struct keeper){.pid = pid, .socket = ends[0]};
-    while (job && !keeper->command && keeper->socket >= 0) {
-        poll(&(struct pollfd){keeper->socket, POLLIN, 0}, 1, -1);
-        keeper_read(keeper);
-    }
+    if (job)
+        await_command(keeper);
     errno = keeper->start_errno;
     return !job || keeper->command || error_from_errno(error, "cannot start the job");
+}
+
+bool keeper_adopt(struct keeper *keeper, pid_t pid, GError **error)
+{
+    *keeper = (struct keeper){.pid = pid, .under_site = true, .socket = SITE_KEEPER_SOCKET};
+    await_command(keeper);
+    if (keeper->socket >= 0 || keeper->ended)
+        return true;
+    /* If it died before we were a subreaper, the job is no longer below us. */
+    return error_set(error, "yakeeper has ended");
+}
+
+void keeper_note_reaping(const struct keeper *keeper, int status)
+{
+    if (keeper->under_site)
+        send_message(SITE_TASK_SOCKET, KEEPER_REAPING, status);
 }
 
 static void note_end(struct keeper *keeper, int status)
@@ -129,6 +151,8 @@ void keeper_on_status(struct keeper *keeper, pid_t pid, int status)
         keeper->pid = 0;
         keeper->killed = status != 0;
     }
+    if (pid == keeper->command && keeper->under_site)
+        send_message(SITE_TASK_SOCKET, KEEPER_ENDED, status);
     if (pid == keeper->command && !keeper->ended)
         note_end(keeper, status);
 }
@@ -150,12 +174,15 @@ bool keeper_tell(const struct keeper *keeper, enum keeper_subject subject, int v
 void keeper_hand_link(const struct keeper *keeper, int fd)
 {
     struct keeper_message message = {KEEPER_LINK, 0};
-    descriptors_send(keeper->socket, &message, sizeof message, fd);
+    /* With a link, the keeper ends the job when we die. A site's job must run on. */
+    if (!keeper->under_site)
+        descriptors_send(keeper->socket, &message, sizeof message, fd);
 }
 
 void keeper_forward(const struct keeper *keeper, int signal)
 {
-    if (!keeper->ended && keeper->command && !keeper_tell(keeper, KEEPER_FORWARD, signal))
+    if (!keeper->under_site && !keeper->ended && keeper->command &&
+        !keeper_tell(keeper, KEEPER_FORWARD, signal))
         kill(keeper->command, signal);
 }
 

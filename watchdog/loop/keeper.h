@@ -7,8 +7,9 @@
 #include "watchdog/loop/signal_setup.h"
 
 struct keeper {
-    pid_t pid;   /* 0 once it is collected */
-    bool killed; /* so its children have become ours */
+    pid_t pid;       /* 0 once it is collected */
+    bool killed;     /* so its children have become ours */
+    bool under_site; /* Slurm's plugin has started it, and passes on the signals */
     int socket;
     pid_t command;
     int start_errno; /* why the command could not be executed, or 0 */
@@ -27,6 +28,12 @@ struct keeper_job {
 /* With a JOB of NULL, the keeper only guards debug registers. */
 bool keeper_start(struct keeper *keeper, const struct keeper_job *job,
                   const struct signal_setup *signal_setup, GError **error);
+
+/* Takes on the one that Slurm's plugin has started, with the job below it. */
+bool keeper_adopt(struct keeper *keeper, pid_t pid, GError **error);
+
+/* Under the plugin, STATUS becomes the job's exit status. */
+void keeper_note_reaping(const struct keeper *keeper, int status);
 
 /* Reads the messages that have come. The socket is -1 once the keeper has gone. */
 void keeper_read(struct keeper *keeper);

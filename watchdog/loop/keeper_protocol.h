@@ -6,6 +6,11 @@
 #define KEEPER_FIRST_STREAM 3
 #define KEEPER_STREAMS 2
 
+/* Under Slurm's plugin, the supervisor's descriptors. The keeper has the last one too. */
+#define SITE_KEEPER_SOCKET 3
+#define SITE_JOB_STDERR 4
+#define SITE_TASK_SOCKET 5
+
 /* The path of yawatch. Not an argument, lest `pkill -f yawatch` take the keeper for one. */
 #define KEEPER_SWEEPER "YAKEEPER_SWEEPER"
 
@@ -24,6 +29,8 @@ enum keeper_subject {
     KEEPER_DISARMED,    /* one that is rid of them */
     KEEPER_LINK,        /* it comes with a descriptor that leads to other nodes */
     KEEPER_DROP_STREAM, /* 0 or 1: nobody reads it any more */
+    /* To the plugin's task, which also hears of the start and the end. */
+    KEEPER_REAPING, /* the exit status of a job that the supervisor is about to end */
 };
 
 struct keeper_message {

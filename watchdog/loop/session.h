@@ -9,6 +9,13 @@
 #include "watchdog/loop/events.h"
 #include "watchdog/loop/stderr_writer.h"
 
+/* A job that Slurm's plugin has started below us. */
+struct site {
+    pid_t keeper;
+    const char *marker;
+    bool has_yielded; /* to a yawatch of the job's own, which writes its own report */
+};
+
 struct session {
     const struct settings *settings;
     const GPtrArray *library; /* of signatures */
@@ -16,6 +23,7 @@ struct session {
     int first_attempt;
     const char *record_folder; /* or NULL */
     FILE *capture;             /* or NULL */
+    struct site *site;         /* or NULL */
 
     struct signal_setup signal_setup;
     struct stderr_writer stderr_writer;
@@ -48,5 +56,6 @@ bool session_call(struct session *session, struct events *events, worker_task_fn
 /* Whether a report is certain. Without one, the other nodes' ranks are not listed while the job runs. */
 static inline bool session_keeps_report(const struct session *session)
 {
-    return session->record || settings_text(session->settings, SETTING_REPORT);
+    return session->record || settings_text(session->settings, SETTING_REPORT) ||
+           settings_text(session->settings, SETTING_REPORTS);
 }

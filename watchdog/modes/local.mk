@@ -10,5 +10,6 @@ libmodes_a_SOURCES = \
 	watchdog/modes/scan.c \
 	watchdog/modes/shares.c watchdog/modes/shares.h \
 	watchdog/modes/show_config.c \
+	watchdog/modes/site.c watchdog/modes/site.h \
 	watchdog/modes/snooze.c \
 	watchdog/modes/sweep.c

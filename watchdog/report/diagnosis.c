@@ -1,4 +1,5 @@
 #include "watchdog/report/diagnosis.h"
+#include "src/record/blame.h"
 
 #include <string.h>
 
@@ -62,14 +63,13 @@ static int compare_groups(const void *left_pointer, const void *right_pointer)
                                            : (int)right->ranks->len - (int)left->ranks->len;
 }
 
-/* How many hosts these ranks are on, and the last of them. */
-static unsigned count_hosts(const json_t *ranks, bool only_suspects, const char **host)
+static unsigned count_hosts(const json_t *ranks, bool only_suspects)
 {
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         const json_t *rank = json_array_get(ranks, i);
         if (!only_suspects || json_is_true(json_object_get(rank, "suspect")))
-            g_hash_table_add(hosts, (void *)(*host = json_get_text(rank, "host")));
+            g_hash_table_add(hosts, (void *)json_get_text(rank, "host"));
     }
     return g_hash_table_size(hosts);
 }
@@ -82,9 +82,8 @@ static const char *doing_of(const json_t *rank, bool by_wait)
 
 static GPtrArray *group_ranks(const json_t *ranks, bool by_wait)
 {
-    const char *host;
-    bool by_host = count_hosts(ranks, false, &host) <= MOST_HOSTS_APART;
-    bool suspects_by_host = count_hosts(ranks, true, &host) <= MOST_HOSTS_APART;
+    bool by_host = count_hosts(ranks, false) <= MOST_HOSTS_APART;
+    bool suspects_by_host = count_hosts(ranks, true) <= MOST_HOSTS_APART;
     GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < json_array_size(ranks); i++) {
@@ -288,32 +287,16 @@ static void add_errors(json_t *lines, const json_t *findings, GString *line)
     }
 }
 
-/* The one host that the standing errors name, or NULL. */
-static const char *host_of_errors(const json_t *findings)
-{
-    const char *only = NULL;
-    for (size_t i = 0; json_is_true(json_object_get(json_array_get(findings, i), "standing")); i++) {
-        const json_t *hosts = json_object_get(json_array_get(findings, i), "hosts");
-        const char *host = json_string_value(json_array_get(hosts, 0));
-        if (json_array_size(hosts) > 1 || (host && only && strcmp(host, only) != 0))
-            return NULL;
-        only = host ? host : only;
-    }
-    return only;
-}
-
 static void add_nodes(json_t *lines, const json_t *evidence)
 {
-    const json_t *ranks = json_object_get(evidence, "ranks");
     json_int_t left_out = json_integer_value(json_object_get(evidence, "ranks_left_out"));
-    const char *host = NULL;
-    bool several = count_hosts(ranks, false, &host) > 1;
-    const char *erring = host_of_errors(json_object_get(evidence, "signatures"));
+    const char *host = blame_host_of_suspects(evidence);
+    const char *erring = blame_host_of_errors(evidence);
     if (left_out > 0)
         json_array_append_new(lines, json_sprintf("  and %lld more ranks, each like one of these", left_out));
-    if (several && count_hosts(ranks, true, &host) == 1)
+    if (host)
         json_array_append_new(lines, json_sprintf("  all suspects are on %s", host));
-    if (several && erring)
+    if (erring)
         json_array_append_new(lines, json_sprintf("  all errors come from %s", erring));
     if (json_get_text(evidence, "unseen"))
         json_array_append_new(lines, json_sprintf("  not seen: %s", json_get_text(evidence, "unseen")));

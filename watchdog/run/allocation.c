@@ -7,8 +7,6 @@
 #include "src/base/command.h"
 #include "src/base/duration.h"
 
-#define SLURM_PATIENCE_S 30
-
 bool allocation_exists(void)
 {
     return g_getenv("SLURM_JOB_ID") != NULL;
@@ -21,7 +19,7 @@ int allocation_restarts(void)
     return text && g_ascii_string_to_signed(text, 10, 0, 1000000, &count, NULL) ? (int)count : 0;
 }
 
-static char *own_job(void)
+char *allocation_own_job(void)
 {
     g_auto(GStrv) environment = g_get_environ();
     return slurm_own_job(environment);
@@ -31,10 +29,10 @@ int64_t allocation_time_left(void)
 {
     if (!allocation_exists())
         return DURATION_OFF;
-    g_autofree char *job = own_job();
+    g_autofree char *job = allocation_own_job();
     g_autofree char *left =
         command_output((const char *const[]){"squeue", "--noheader", "--format=%L", "--jobs", job, NULL},
-                       NULL, SLURM_PATIENCE_S, NULL);
+                       NULL, ALLOCATION_PATIENCE_S, NULL);
     /* A heterogeneous job has a line for each component. */
     if (left)
         left[strcspn(left, "\n")] = '\0';
@@ -46,10 +44,64 @@ int64_t allocation_time_left(void)
     return left_us + (dash ? MIN(strtol(left, NULL, 10), 3650) * 86400 * SECOND_US : 0);
 }
 
-bool allocation_requeue(GError **error)
+char *allocation_id(void)
 {
-    g_autofree char *job = own_job();
-    g_autofree char *output = command_output((const char *const[]){"scontrol", "requeue", job, NULL}, NULL,
-                                             SLURM_PATIENCE_S, error);
-    return output != NULL;
+    const char *array = g_getenv("SLURM_ARRAY_JOB_ID");
+    const char *task = g_getenv("SLURM_ARRAY_TASK_ID");
+    return array && task ? g_strconcat(array, "_", task, NULL) : g_strdup(g_getenv("SLURM_JOB_ID"));
+}
+
+struct size {
+    json_int_t cores;
+    json_int_t nodes;
+};
+
+/* TEXT is as "72(x2),36". */
+static void add_size(struct size *size, const char *text)
+{
+    enum {
+        MOST = 1000000
+    };
+    g_auto(GStrv) runs = g_strsplit(text ? text : "", ",", 0);
+    for (char **run = runs; *run; run++) {
+        char *end;
+        long cores = strtol(*run, &end, 10);
+        long nodes = g_str_has_prefix(end, "(x") ? strtol(end + 2, NULL, 10) : 1;
+        size->cores += CLAMP(cores, 0, MOST) * CLAMP(nodes, 0, MOST);
+        size->nodes += CLAMP(nodes, 0, MOST);
+    }
+}
+
+static struct size allocation_size(void)
+{
+    struct size size = {0};
+    for (int group = 0;; group++) {
+        g_autofree char *name = g_strdup_printf("SLURM_JOB_CPUS_PER_NODE_HET_GROUP_%d", group);
+        if (!g_getenv(name))
+            break;
+        add_size(&size, g_getenv(name));
+    }
+    if (size.nodes == 0)
+        add_size(&size, g_getenv("SLURM_JOB_CPUS_PER_NODE"));
+    return size;
+}
+
+json_t *allocation_describe(void)
+{
+    static const char *const variables[][2] = {{"name", "SLURM_JOB_NAME"},
+                                               {"account", "SLURM_JOB_ACCOUNT"},
+                                               {"partition", "SLURM_JOB_PARTITION"},
+                                               {"qos", "SLURM_JOB_QOS"},
+                                               {"cluster", "SLURM_CLUSTER_NAME"}};
+    g_autofree char *id = allocation_id();
+    struct size size = allocation_size();
+    /* Asking a directory service may block. */
+    const char *user = g_getenv(g_getenv("SLURM_JOB_USER") ? "SLURM_JOB_USER" : "USER");
+    json_t *job =
+        json_pack("{so so so so si}", "id", json_text(id), "user", json_text(user), "cores",
+                  size.cores ? json_integer(size.cores) : json_null(), "nodes",
+                  size.nodes ? json_integer(size.nodes) : json_null(), "restarts", allocation_restarts());
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
+        json_object_set_new(job, variables[i][0], json_text(g_getenv(variables[i][1])));
+    return job;
 }

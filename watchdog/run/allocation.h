@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "src/record/json.h"
+
+/* For one of Slurm's commands. */
+#define ALLOCATION_PATIENCE_S 30
+
 bool allocation_exists(void);
 
 /* How often Slurm has started the job before. */
@@ -13,5 +18,11 @@ int allocation_restarts(void);
 /* DURATION_OFF when there is no limit, or Slurm does not say. */
 int64_t allocation_time_left(void);
 
-/* Hands the job back to Slurm, whose SIGTERM follows within milliseconds. */
-bool allocation_requeue(GError **error);
+/* As its owner knows it, such as 120_3 for a task of an array; or NULL. The caller frees it. */
+char *allocation_id(void);
+
+/* What names this job alone to scontrol and squeue. The caller frees it. */
+char *allocation_own_job(void);
+
+/* The report's "job". Outside an allocation, most of it is null. */
+json_t *allocation_describe(void);

@@ -12,6 +12,7 @@
 #include "watchdog/run/binding.h"
 #include "watchdog/run/dry_run.h"
 #include "watchdog/run/hook.h"
+#include "watchdog/run/inner_watch.h"
 #include "watchdog/run/left_running.h"
 #include "watchdog/run/notices.h"
 #include "watchdog/run/output_backup.h"
@@ -29,6 +30,8 @@
 #define DYING_US (60 * SECOND_US)
 /* Once --time has run out, for the stacks of the diagnosis. */
 #define LAST_SAMPLES_US (5 * SECOND_US)
+/* A job that keeps pausing should not keep mailing its owner. */
+#define BETWEEN_WARNING_HOOKS_US (3600 * SECOND_US)
 #define RECORD_PATIENCE_US SECOND_US
 #define REMOVAL_PATIENCE_US (60 * SECOND_US)
 
@@ -41,6 +44,10 @@ struct attempt {
     struct streams streams;
     struct binding binding;
     struct dry_run dry_run;
+    struct shared_report *shared_report;
+    int64_t reported_signal_us; /* when the signal came that it was last updated for */
+    int64_t warning_hook_due_us;
+    bool stands_aside;      /* for a yawatch inside a site's job */
     json_t *header;         /* the keys that the live status shares with the result */
     struct result *result;  /* set by the first verdict, which stands */
     bool ended_last_launch; /* we did, after its --done line, and the script has started no other */
@@ -98,7 +105,7 @@ static void apply_snooze(struct attempt *attempt)
     int64_t window_end_us = g_get_monotonic_time() + (ruling->suspect ? ruling->due_in_us : 0);
     judge_snooze(judge,
                  MIN(MAX(window_end_us, judge->snoozed_until_us) + attempt->events.snooze_us, DURATION_OFF));
-    stderr_writer_say(&attempt->session->stderr_writer, "snoozed: the job gets %s more", more);
+    stderr_writer_tell(&attempt->session->stderr_writer, "snoozed: the job gets %s more", more);
     attempt->events.snooze_us = 0;
 }
 
@@ -132,8 +139,8 @@ static void end_finished_launch(struct attempt *attempt)
     struct reaper reaper = reaper_of(attempt, true);
     /* The files stay, since the script may have started its next launch already. */
     json_decref(reap_processes(&reaper).survivors);
-    stderr_writer_say(&attempt->session->stderr_writer,
-                      "ended the launcher and its ranks; the script goes on");
+    stderr_writer_tell(&attempt->session->stderr_writer,
+                       "ended the launcher and its ranks; the script goes on");
     attempt->ended_last_launch = true;
     attempt->awake_us = g_get_monotonic_time();
     judge_start_over(&attempt->watch->judge, attempt->awake_us);
@@ -148,8 +155,35 @@ static struct result *diagnose(struct attempt *attempt)
     json_object_set_new(evidence, "diagnosis", lines);
     if (attempt->events.keeper.ended)
         return NULL;
-    stderr_writer_say_lines(&attempt->session->stderr_writer, lines);
+    stderr_writer_tell_lines(&attempt->session->stderr_writer, lines);
     return make_result(attempt, ruling->verdict, g_steal_pointer(&evidence));
+}
+
+/* As it would read if Slurm killed the job, and us, now. */
+static void update_shared_report(struct attempt *attempt)
+{
+    if (!attempt->shared_report)
+        return;
+    g_autoptr(Result) result = make_result(attempt, VERDICT_CANCELLED, watch_json_now(attempt->watch));
+    dry_run_conclude(&attempt->dry_run, result, is_dying(attempt) ? attempt->events.interrupted_us : 0);
+    shared_report_update(attempt->shared_report, attempt->session, result);
+}
+
+static void run_warning_hook(struct attempt *attempt)
+{
+    struct session *session = attempt->session;
+    g_autofree char *warning = notices_last_warning(session, attempt->watch, is_sparing(attempt));
+    if (!warning || !settings_text(session->settings, SETTING_ON_WARNING) ||
+        attempt->awake_us < attempt->warning_hook_due_us)
+        return;
+    json_t *evidence = watch_json_with_stacks(attempt->watch, &attempt->events);
+    json_t *lines = diagnosis_lines("", evidence);
+    json_array_set_new(lines, 0, json_text(warning));
+    json_object_set_new(evidence, "diagnosis", lines);
+    g_autoptr(Result) result = make_result(attempt, attempt->watch->ruling.pending, evidence);
+    hook_run(session, &attempt->events, SETTING_ON_WARNING, result, false);
+    attempt->awake_us = g_get_monotonic_time();
+    attempt->warning_hook_due_us = attempt->awake_us + BETWEEN_WARNING_HOOKS_US;
 }
 
 /* Evidence first, then the hook; and only then is it settled whether the job ends. */
@@ -165,13 +199,16 @@ static void on_verdict(struct attempt *attempt)
     if (!result)
         return;
     if (verdict != VERDICT_COMPLETED && verdict != VERDICT_TIME_LIMIT)
-        hook_run(session, events, result);
+        hook_run(session, events, SETTING_ON_STALL, result,
+                 settings_text(session->settings, SETTING_ON_STALL) &&
+                     dry_run_spares(&attempt->dry_run, session, events, verdict));
     bool spared = dry_run_spares(&attempt->dry_run, session, events, verdict);
     attempt->awake_us = g_get_monotonic_time();
     bool exited_well = events->keeper.ended && events->keeper.wait_status == 0;
     if (spared) {
         dry_run_note_spared(&attempt->dry_run, g_steal_pointer(&result));
-        stderr_writer_say(&session->stderr_writer, "dry run: the job is left running");
+        stderr_writer_tell(&session->stderr_writer, "dry run: the job is left running");
+        update_shared_report(attempt);
     } else if (verdict == VERDICT_COMPLETED && is_script_around_launcher(attempt)) {
         end_finished_launch(attempt);
     } else if (!exited_well && (!events->snooze_us || verdict == VERDICT_TIME_LIMIT)) {
@@ -202,6 +239,8 @@ static void run_round(struct attempt *attempt)
     struct watch *watch = attempt->watch;
     struct events *events = &attempt->events;
     family_set_ancestor(watch->family, keeper_ancestor(&events->keeper));
+    if (attempt->stands_aside && inner_watch_goes_on(watch))
+        return;
     /* On Ctrl-Z, Open MPI stops its ranks but not itself. */
     if (events->suspend_requested && all_ranks_are_stopped(watch->summary))
         watch_skip(watch, g_get_monotonic_time() - watch->summary->now_us);
@@ -209,7 +248,10 @@ static void run_round(struct attempt *attempt)
     output_backup_note_tees(watch->family, watch->overwritten);
     /* The round may have been suspended too, and then its verdict is not to be trusted. */
     events_wait(events, 0);
-    if (events->keeper.ended)
+    attempt->stands_aside = attempt->session->site && inner_watch_has_begun(watch);
+    if (attempt->stands_aside)
+        attempt->session->site->has_yielded = true;
+    if (events->keeper.ended || attempt->stands_aside)
         return;
     tracing_seek_proof(watch);
     watch_json_update_slow_ranks(watch);
@@ -219,6 +261,7 @@ static void run_round(struct attempt *attempt)
     if (is_dying(attempt))
         watch->ruling.notices &= ~(unsigned)NOTICE_RECOVERED;
     notices_give(attempt->session, watch, is_sparing(attempt));
+    run_warning_hook(attempt);
     g_autofree char *crowding = binding_check(&attempt->binding, watch, events->unwinder);
     if (crowding)
         notices_warn(attempt->session, "%s", crowding);
@@ -252,6 +295,9 @@ static void wait_a_while(struct attempt *attempt, int64_t until_us)
     streams_tend(&attempt->streams, attempt->session, events);
     if (events->snooze_us)
         apply_snooze(attempt);
+    if (events->interrupted_us != attempt->reported_signal_us && !events->keeper.ended)
+        update_shared_report(attempt);
+    attempt->reported_signal_us = events->interrupted_us;
 }
 
 static void supervise(struct attempt *attempt)
@@ -326,6 +372,13 @@ static json_t *end_processes(struct attempt *attempt, GPtrArray *left_running)
     struct events *events = &attempt->events;
     const struct setting_value *values = session->settings->values;
     struct reaper reaper = reaper_of(attempt, false);
+    /* What a site's job leaves running is Slurm's to end, and may be writing a checkpoint. */
+    if (session->site && !attempt->result) {
+        head_pause(attempt->watch->head);
+        return json_object();
+    }
+    if (attempt->result)
+        keeper_note_reaping(&events->keeper, attempt->result->exit_status);
     if (events->keeper.ended) {
         bool by_itself = !attempt->result && WIFEXITED(events->keeper.wait_status);
         int64_t time_left_us = session->time_limit_us - g_get_monotonic_time();
@@ -377,15 +430,15 @@ static void conclude(struct attempt *attempt)
 
 static bool start(struct attempt *attempt, GError **error)
 {
+    if (attempt->session->site)
+        return keeper_adopt(&attempt->events.keeper, attempt->session->site->keeper, error);
     g_autofree char *number = g_strdup_printf("%d", attempt->number);
     g_auto(GStrv) environment =
         g_environ_setenv(g_get_environ(), FAMILY_MARKER, attempt->session->marker, TRUE);
     environment = g_environ_setenv(environment, "YAWATCH_ATTEMPT", number, TRUE);
     if (allocation_exists())
         environment = g_environ_setenv(environment, FAMILY_SLURM_MARKER, attempt->session->marker, TRUE);
-    /* Apptainer passes it on even under --cleanenv. */
-    environment =
-        g_environ_setenv(environment, "APPTAINERENV_" FAMILY_MARKER, attempt->session->marker, TRUE);
+    environment = g_environ_setenv(environment, FAMILY_APPTAINER_MARKER, attempt->session->marker, TRUE);
     if (tracing_is_wanted(attempt->session))
         environment = tracing_preload(attempt->watch, environment);
     struct keeper_job job = {.command = attempt->command, .environment = environment};
@@ -396,23 +449,27 @@ static bool start(struct attempt *attempt, GError **error)
     return true;
 }
 
-struct result *attempt_run(struct session *session, int number, char *const *command, GError **error)
+struct result *attempt_run(struct session *session, int number, char *const *command,
+                           struct shared_report *shared_report, GError **error)
 {
     struct policy policy = policy_of_settings(session->settings);
     struct attempt attempt = {.session = session,
                               .number = number,
                               .command = command,
+                              .shared_report = shared_report,
                               .dry_run = dry_run_start(session->settings)};
     attempt.header = json_pack("{si so so}", "attempt", number, "host", json_text(g_get_host_name()),
                                "started", json_seconds(g_get_real_time()));
     events_open(&attempt.events, &session->signal_setup);
     attempt.watch = watch_new(session, &attempt.events, &policy, command);
     attempt.watch->leads = true;
+    session->stderr_writer.scanner = attempt.watch->scanner;
     update_time_limit(&attempt);
     if (start(&attempt, error)) {
         supervise(&attempt);
         conclude(&attempt);
     }
+    session->stderr_writer.scanner = NULL;
     if (!session->has_stuck_thread) {
         streams_close(&attempt.streams);
         watch_free(attempt.watch);

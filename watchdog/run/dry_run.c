@@ -2,6 +2,7 @@
 
 #include "src/base/duration.h"
 #include "src/base/settings_file.h"
+#include "src/base/site_file.h"
 #include "watchdog/run/notices.h"
 
 #define MOST_SPARED 1000
@@ -13,6 +14,7 @@ struct site_query {
     struct worker *worker;
     const struct settings *settings;
     char *const *command;
+    bool under_site;
     bool pauses;
     GError *error;
 };
@@ -43,7 +45,9 @@ bool dry_run_is_on(const struct dry_run *dry_run, const struct settings *setting
 static void read_site(void *data)
 {
     struct site_query *query = data;
-    query->pauses = settings_file_site_pauses(query->settings, query->command, &query->error);
+    query->pauses = query->under_site
+                        ? site_file_spares(&query->error)
+                        : settings_file_site_pauses(query->settings, query->command, &query->error);
 }
 
 bool dry_run_spares(struct dry_run *dry_run, struct session *session, struct events *events,
@@ -54,7 +58,8 @@ bool dry_run_spares(struct dry_run *dry_run, struct session *session, struct eve
     bool is_late = dry_run->query != NULL;
     if (!is_late) {
         dry_run->query = g_new(struct site_query, 1);
-        *dry_run->query = (struct site_query){worker_new(), session->settings, session->command, false, NULL};
+        *dry_run->query = (struct site_query){
+            worker_new(), session->settings, session->command, session->site != NULL, false, NULL};
         worker_push(dry_run->query->worker, read_site, dry_run->query);
     }
     bool answered = session_retire(session, events, dry_run->query->worker, is_late ? 0 : SITE_PATIENCE_US);
@@ -99,8 +104,8 @@ void dry_run_note_recovery(struct dry_run *dry_run)
 /* By the attempt's end the ranks are gone, and with them all that they showed. */
 static void restore_evidence(struct result *result, const struct result *hang)
 {
-    static const char *const keys[] = {"ranks",         "ranks_left_out", "suspects", "script",
-                                       "last_progress", "excuse",         "reason",   "window"};
+    static const char *const keys[] = {"ranks",  "ranks_left_out", "suspects", "script", "last_progress",
+                                       "excuse", "reason",         "window",   "finding"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         json_object_set(result->details, keys[i], json_object_get(hang->details, keys[i]));
     for (unsigned i = 0; i < hang->diagnosis->len; i++)

@@ -27,10 +27,12 @@ static char *join(const json_t *list, const char *key, const char *only_if)
     return g_string_free(text, FALSE);
 }
 
-static char **environment_for(const json_t *attempt, const char *report)
+static char **environment_for(const json_t *attempt, const char *report, enum setting hook, bool sparing)
 {
     const json_t *ranks = json_object_get(attempt, "ranks");
     char *variables[][2] = {
+        {"YAWATCH_EVENT", g_strdup(hook == SETTING_ON_WARNING ? "warning" : "stall")},
+        {"YAWATCH_DRY_RUN", g_strdup(sparing ? "yes" : "no")},
         {"YAWATCH_REPORT", g_strdup(report)},
         {"YAWATCH_VERDICT", g_strdup(json_get_text(attempt, "verdict"))},
         {"YAWATCH_CAUSE", g_strdup(json_get_text(attempt, "cause"))},
@@ -62,7 +64,7 @@ static pid_t start(const struct session *session, const char *command, const cha
     _exit(127);
 }
 
-static void await(struct session *session, struct events *events)
+static void await(struct session *session, struct events *events, const char *name)
 {
     int64_t limit_us = session->settings->values[SETTING_ON_STALL_TIME].number;
     int64_t deadline_us = g_get_monotonic_time() + limit_us;
@@ -74,18 +76,19 @@ static void await(struct session *session, struct events *events)
         kill(-events->hook, SIGKILL);
         kill(events->hook, SIGKILL);
         stderr_writer_say(&session->stderr_writer,
-                          "warning: the --on-stall command had not finished (its limit is %s), and was ended",
+                          "warning: the --%s command had not finished (its limit is %s), and was ended", name,
                           limit);
     } else if (events->hook_status != 0) {
-        stderr_writer_say(&session->stderr_writer, "warning: the --on-stall command failed with status %d",
+        stderr_writer_say(&session->stderr_writer, "warning: the --%s command failed with status %d", name,
                           verdict_exit_status(events->hook_status));
     }
     events->hook = 0;
 }
 
-void hook_run(struct session *session, struct events *events, const struct result *result)
+void hook_run(struct session *session, struct events *events, enum setting hook, const struct result *result,
+              bool sparing)
 {
-    const char *command = settings_text(session->settings, SETTING_ON_STALL);
+    const char *command = settings_text(session->settings, hook);
     if (!command)
         return;
     /* In memory, since a full or hung disk may be why the job is stuck. */
@@ -96,13 +99,13 @@ void hook_run(struct session *session, struct events *events, const struct resul
     json_array_append(attempts, attempt);
     g_autofree char *text = report_text(attempts);
     dprintf(memory, "%s\n", text);
-    g_auto(GStrv) environment = environment_for(attempt, path);
+    g_auto(GStrv) environment = environment_for(attempt, path, hook, sparing);
     pid_t pid = start(session, command, path, environment);
     events->hook = MAX(pid, 0);
     if (pid < 0)
-        stderr_writer_say(&session->stderr_writer, "warning: cannot start the --on-stall command: %s",
-                          g_strerror(errno));
+        stderr_writer_say(&session->stderr_writer, "warning: cannot start the --%s command: %s",
+                          settings_name(hook), g_strerror(errno));
     else
-        await(session, events);
+        await(session, events, settings_name(hook));
     close(memory);
 }

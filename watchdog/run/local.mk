@@ -5,12 +5,15 @@ librun_a_SOURCES = \
 	watchdog/run/binding.c watchdog/run/binding.h \
 	watchdog/run/dry_run.c watchdog/run/dry_run.h \
 	watchdog/run/hook.c watchdog/run/hook.h \
+	watchdog/run/inner_watch.c watchdog/run/inner_watch.h \
 	watchdog/run/left_running.c watchdog/run/left_running.h \
 	watchdog/run/notices.c watchdog/run/notices.h \
 	watchdog/run/output_backup.c watchdog/run/output_backup.h \
 	watchdog/run/reap.c watchdog/run/reap.h \
 	watchdog/run/redirections.c watchdog/run/redirections.h \
 	watchdog/run/reporter.c watchdog/run/reporter.h \
+	watchdog/run/requeue.c watchdog/run/requeue.h \
+	watchdog/run/shared_report.c watchdog/run/shared_report.h \
 	watchdog/run/streams.c watchdog/run/streams.h \
 	watchdog/run/supervise.c watchdog/run/supervise.h \
 	watchdog/run/tracing.c watchdog/run/tracing.h \

@@ -8,6 +8,13 @@
 #include "watchdog/run/tracing.h"
 #include "watchdog/run/watch_json.h"
 
+static void record_warning(const struct session *session, const char *message)
+{
+    g_autoptr(json_t) details = json_pack("{so}", "text", json_text(message));
+    if (session->record)
+        record_append(session->record, "warning", details, NULL);
+}
+
 void notices_warn(struct session *session, const char *format, ...)
 {
     va_list arguments;
@@ -15,9 +22,7 @@ void notices_warn(struct session *session, const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     stderr_writer_say(&session->stderr_writer, "warning: %s", message);
-    g_autoptr(json_t) details = json_pack("{so}", "text", json_text(message));
-    if (session->record)
-        record_append(session->record, "warning", details, NULL);
+    record_warning(session, message);
 }
 
 /* Returns the evidence. yastatus -v shows the places while there is still time to look. */
@@ -44,6 +49,9 @@ static void warn_of_sparing(struct session *session, struct watch *watch)
     notices_warn(session, "no progress%s for %s, but %s; %s",
                  ruling->window == WINDOW_NEVER ? " in the main threads" : "", still,
                  wording_reason(ruling->reason), remedy);
+    /* Slurm's log is no place for a user's stacks. */
+    if (session->site)
+        return;
     g_autoptr(json_t) evidence = note_places(watch);
     g_autoptr(json_t) lines = diagnosis_lines("", evidence);
     /* There is no verdict, and so no cause. */
@@ -62,6 +70,31 @@ void notices_say_why_untraced(struct session *session, struct watch *watch, bool
         notices_warn(session, "the job is not traced: %s", problem);
 }
 
+static char *aside_of_last_sign(const struct watch *watch)
+{
+    g_autofree char *sign = wording_last_sign(&watch->ruling, watch->summary->now_us);
+    return sign ? g_strdup_printf(" (%s)", sign) : g_strdup("");
+}
+
+char *notices_last_warning(const struct session *session, const struct watch *watch, bool sparing)
+{
+    const struct ruling *ruling = &watch->ruling;
+    if (!(ruling->notices & NOTICE_HALFWAY) || ruling->verdict != VERDICT_NONE || sparing)
+        return NULL;
+    g_autofree char *finding = wording_finding(ruling);
+    g_autofree char *left = duration_format(ruling->due_in_us);
+    g_autofree char *aside = aside_of_last_sign(watch);
+    /* Many sites let nobody log in to a node. */
+    const char *job = session->site ? g_getenv("SLURM_JOB_ID") : NULL;
+    const char *node = g_getenv("SLURMD_NODENAME");
+    g_autofree char *snooze =
+        job && node ? g_strdup_printf("srun --jobid %s --overlap -N1 -n1 -w %s yawatch --snooze %d", job,
+                                      node, getpid())
+                    : g_strdup_printf("yawatch --snooze %d (on %s)", getpid(), g_get_host_name());
+    return g_strdup_printf("%s%s; the job will be ended in %s. For more time: %s", finding, aside, left,
+                           snooze);
+}
+
 void notices_give(struct session *session, struct watch *watch, bool sparing)
 {
     for (char *warning; (warning = scanner_take_warning(watch->scanner)); g_free(warning))
@@ -74,18 +107,19 @@ void notices_give(struct session *session, struct watch *watch, bool sparing)
     const struct ruling *ruling = &watch->ruling;
     if (!ruling->notices)
         return;
-    g_autofree char *finding = wording_finding(ruling);
-    g_autofree char *left = duration_format(ruling->due_in_us);
     g_autofree char *quiet = duration_format(ruling->quiet_us);
     g_autofree char *silent = duration_format(ruling->silent_us);
     g_autofree char *unseen = watch_json_unseen(watch);
-    g_autofree char *sign = wording_last_sign(ruling, watch->summary->now_us);
-    g_autofree char *aside = sign ? g_strdup_printf(" (%s)", sign) : g_strdup("");
-    if (ruling->notices & NOTICE_RECOVERED)
-        stderr_writer_say(&session->stderr_writer, "the job has recovered, and is making progress again");
-    if ((ruling->notices & NOTICE_HALFWAY) && ruling->verdict == VERDICT_NONE && !sparing)
-        notices_warn(session, "%s%s; the job will be ended in %s. For more time: yawatch --snooze %d (on %s)",
-                     finding, aside, left, getpid(), g_get_host_name());
+    g_autofree char *aside = aside_of_last_sign(watch);
+    g_autofree char *last_warning = notices_last_warning(session, watch, sparing);
+    if ((ruling->notices & NOTICE_RECOVERED) && (!session->site || session->stderr_writer.owner_was_told)) {
+        stderr_writer_tell(&session->stderr_writer, "the job has recovered, and is making progress again");
+        session->stderr_writer.owner_was_told = false;
+    }
+    if (last_warning) {
+        stderr_writer_tell(&session->stderr_writer, "warning: %s", last_warning);
+        record_warning(session, last_warning);
+    }
     if (ruling->notices & NOTICE_SPARED)
         warn_of_sparing(session, watch);
     else if ((ruling->notices & NOTICE_HALFWAY) && ruling->verdict == VERDICT_NONE && session->record &&

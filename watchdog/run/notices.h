@@ -9,6 +9,9 @@ void notices_warn(struct session *session, const char *format, ...) G_GNUC_PRINT
 /* Those of the last round. SPARING: a verdict would not be acted on. */
 void notices_give(struct session *session, struct watch *watch, bool sparing);
 
+/* The warning that the job is about to be ended, if the last round gave it; or NULL. The caller frees it. */
+char *notices_last_warning(const struct session *session, const struct watch *watch, bool sparing);
+
 /* HEADER has the attempt's number, host and start. */
 void notices_publish(const struct session *session, struct watch *watch, json_t *header, bool ending,
                      bool sparing);

@@ -47,7 +47,7 @@ static void store(void *data)
         report_folder_prune(reporter->path);
 }
 
-static bool has_evidence(const GPtrArray *results)
+bool reporter_has_evidence(const GPtrArray *results)
 {
     for (unsigned i = 0; i < results->len; i++) {
         const struct result *result = results->pdata[i];
@@ -63,7 +63,10 @@ static bool has_evidence(const GPtrArray *results)
 static bool begin(struct reporter *reporter, const struct session *session, bool last)
 {
     const char *chosen = settings_text(session->settings, SETTING_REPORT);
-    if (session->record || session->results->len == 0 || (!chosen && !has_evidence(session->results)))
+    bool stays_out_of_home = session->site && (settings_text(session->settings, SETTING_REPORTS) ||
+                                               session->stderr_writer.owner == OWNER_HEARS_NOTHING);
+    if (session->record || stays_out_of_home || session->results->len == 0 ||
+        (!chosen && !reporter_has_evidence(session->results)))
         return false;
     if (!reporter->path) {
         reporter->in_folder = !chosen;
@@ -78,16 +81,20 @@ static bool begin(struct reporter *reporter, const struct session *session, bool
     return true;
 }
 
+void reporter_announce(struct session *session, const char *path)
+{
+    bool is_plain = !path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-")];
+    g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
+    stderr_writer_tell(&session->stderr_writer, "a report is kept; to draw it: yareport %s", word);
+}
+
 static void tell_outcome(struct reporter *reporter, struct session *session)
 {
     if (reporter->error) {
         stderr_writer_say(&session->stderr_writer, "warning: %s%s",
                           reporter->in_folder ? "no report is kept: " : "", reporter->error->message);
     } else if (reporter->in_folder && !reporter->announced) {
-        bool is_plain =
-            !reporter->path[strspn(reporter->path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-")];
-        g_autofree char *word = is_plain ? g_strdup(reporter->path) : g_shell_quote(reporter->path);
-        stderr_writer_say(&session->stderr_writer, "a report is kept; to draw it: yareport %s", word);
+        reporter_announce(session, reporter->path);
         reporter->announced = true;
     }
 }

@@ -13,3 +13,8 @@ void reporter_write(struct reporter *reporter, struct session *session, struct e
 
 /* Writes the last report, waits for it as long as signals and --time allow, and frees REPORTER. */
 void reporter_finish(struct reporter *reporter, struct session *session, struct events *events);
+
+/* Whether an attempt has hung or was cut short, so that its owner will want the report. */
+bool reporter_has_evidence(const GPtrArray *results);
+
+void reporter_announce(struct session *session, const char *path);

@@ -48,7 +48,8 @@ void streams_tend(struct streams *streams, struct session *session, struct event
             notices_warn(session, "some of the job's output could not be written: %s", g_strerror(failure));
         streams->complained |= failure != 0;
     }
-    relay_update_mid_line(streams->relays[streams->count - 1], &session->stderr_writer.mid_line);
+    if (streams->count > 0)
+        relay_update_mid_line(streams->relays[streams->count - 1], &session->stderr_writer.mid_line);
     events->resized = false;
 }
 
@@ -90,7 +91,8 @@ void streams_conclude(const struct streams *streams, struct result *result)
     if (streams->abandoned && !result->output_error)
         result->output_error = g_strdup("the reader did not take it in time");
     /* Few programs fail for their standard error alone. */
-    bool incomplete = relay_has_lost_bytes(streams->relays[0]) || !relay_has_finished(streams->relays[0]);
+    bool incomplete = streams->count > 0 &&
+                      (relay_has_lost_bytes(streams->relays[0]) || !relay_has_finished(streams->relays[0]));
     if (incomplete && result->verdict == VERDICT_COMPLETED) {
         result->verdict = VERDICT_FAILED;
         result->exit_status = EXIT_OUTPUT_LOST;

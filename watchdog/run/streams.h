@@ -6,7 +6,7 @@
 
 struct streams {
     struct relay *relays[KEEPER_STREAMS]; /* only the first when ours are one file, which keeps their order */
-    int count;
+    int count;                            /* 0 for a site's job, which keeps its own files */
     bool dropped[KEEPER_STREAMS];
     bool complained;
     bool abandoned; /* the reader did not take the rest in time */

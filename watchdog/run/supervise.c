@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "src/base/duration.h"
+#include "src/record/blame.h"
 #include "src/record/rerun.h"
 #include "src/record/verdict.h"
 #include "watchdog/loop/queued_file.h"
@@ -14,6 +15,8 @@
 #include "watchdog/run/attempt.h"
 #include "watchdog/run/output_backup.h"
 #include "watchdog/run/reporter.h"
+#include "watchdog/run/requeue.h"
+#include "watchdog/run/shared_report.h"
 
 #define LEAST_USEFUL_TIME_US (60 * SECOND_US)
 #define MOST_NAMED 20
@@ -81,7 +84,7 @@ static void say_outcome(struct session *session, const struct result *result, co
     bool ended_cleanly = result->exit_status == 0 && result->diagnosis->len == 0 &&
                          result->survivors->len == 0 && result->left_running->len == 0;
     if (text->len > 0 && !ended_cleanly)
-        stderr_writer_say(&session->stderr_writer, "%s", text->str + 2);
+        stderr_writer_tell(&session->stderr_writer, "%s", text->str + 2);
 }
 
 /* Returns the signal that has asked us to end since the last attempt, or 0. */
@@ -146,9 +149,14 @@ static void hand_back(struct session *session, struct events *events)
         SIGTERM_PATIENCE_S = 10
     };
     g_autoptr(GError) error = NULL;
+    const struct result *last = session->results->pdata[session->results->len - 1];
+    const char *blamed = blame_host(last->details);
+    g_autofree char *avoided = blamed ? requeue_nodes_to_avoid(blamed) : NULL;
+    if (avoided)
+        stderr_writer_say(&session->stderr_writer, "asking Slurm to avoid %s", avoided);
     session_await(session, events, session->stderr_writer.worker, MESSAGES_PATIENCE_US);
     /* The signal that a requeue brings may end scontrol itself, and then we get it too. */
-    bool accepted = allocation_requeue(&error);
+    bool accepted = requeue_job(avoided, &error);
     if (!back_off(events, (accepted ? SIGTERM_PATIENCE_S : 1) * SECOND_US) && !accepted)
         stderr_writer_say(&session->stderr_writer, "cannot requeue: %s", error->message);
 }
@@ -160,11 +168,13 @@ static int run_attempts(struct session *session, struct events *events, GError *
     char *const restart_command[] = {"/bin/sh", "-c", (char *)restart, NULL};
     off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     struct reporter *reporter = reporter_new();
+    struct shared_report *shared_report = shared_report_new(session);
     struct rerun rerun = {0};
     int status = EXIT_OWN_ERROR;
     for (int number = session->first_attempt;; number++) {
         struct result *result =
-            attempt_run(session, number, restart && number > 1 ? restart_command : session->command, error);
+            attempt_run(session, number, restart && number > 1 ? restart_command : session->command,
+                        shared_report, error);
         status = result ? result->exit_status : EXIT_OWN_ERROR;
         if (!result)
             break;
@@ -174,6 +184,7 @@ static int run_attempts(struct session *session, struct events *events, GError *
         if (!rerun.wanted || hands_back(session))
             break;
         reporter_write(reporter, session, events);
+        shared_report_update(shared_report, session, NULL);
         rewind_input(session, input_start);
         session_await(session, events, session->stderr_writer.worker, MESSAGES_PATIENCE_US);
         if (back_off(events, rerun.delay_us)) {
@@ -185,6 +196,7 @@ static int run_attempts(struct session *session, struct events *events, GError *
         session->marker = family_new_marker();
     }
     reporter_finish(reporter, session, events);
+    shared_report_finish(shared_report, session, events);
     if (rerun.wanted && hands_back(session) && !events->interrupted_by)
         hand_back(session, events);
     return status;
@@ -199,7 +211,7 @@ static void plan_attempts(struct session *session, const char *report)
     session->retries = session->record_folder ? 0 : (int)retries->number;
     if (session->record_folder)
         return;
-    if (!hands_back(session) && session->retries == 0 &&
+    if (!hands_back(session) && session->retries == 0 && settings_text(session->settings, SETTING_RESTART) &&
         session->settings->values[SETTING_RESTART].layer == LAYER_FLAG)
         stderr_writer_say(&session->stderr_writer, "warning: --restart has no effect without --retries");
     if (!hands_back(session))
@@ -281,7 +293,7 @@ static void finish(struct session *session, struct events *events)
 int supervise_command(struct session *session, GError **error)
 {
     session->results = result_list_from_json(NULL);
-    session->marker = family_new_marker();
+    session->marker = session->site ? g_strdup(session->site->marker) : family_new_marker();
     session->time_limit_us = DURATION_OFF;
     bool ready = prepare(session, error);
     session->signal_setup = signal_setup_apply();

@@ -16,6 +16,7 @@
 /* The lines of one message arrive together. */
 #define MESSAGE_US SECOND_US
 #define LONGEST_BOX 60
+#define MOST_OWN_TEXTS 8
 /* A larger block is plainly progress once one line of it is new; the rest is only searched for errors. */
 #define SMALL_BLOCK 4096
 
@@ -27,6 +28,7 @@ struct scanner {
     GPtrArray *progress;     /* of struct regex */
     struct findings *findings;
     GPtrArray *sources;
+    GQueue own_texts; /* that are yet to be read back */
     struct output_sample totals;
     struct tail tail;
     uint64_t recent[RECENT_SLOTS];
@@ -84,6 +86,7 @@ void scanner_free(struct scanner *scanner)
     matcher_free(scanner->matcher);
     findings_free(scanner->findings);
     g_ptr_array_unref(scanner->sources);
+    g_list_free_full(scanner->own_texts.head, g_free);
     g_ptr_array_unref(scanner->progress);
     g_mutex_clear(&scanner->mutex);
     g_free(scanner);
@@ -343,14 +346,41 @@ void scanner_quote(struct scanner *scanner, const char *name, uint64_t line_numb
     g_mutex_unlock(&scanner->mutex);
 }
 
+void scanner_pass_over(struct scanner *scanner, const char *text)
+{
+    g_mutex_lock(&scanner->mutex);
+    g_queue_push_tail(&scanner->own_texts, g_strdup(text));
+    if (scanner->own_texts.length > MOST_OWN_TEXTS)
+        g_free(g_queue_pop_head(&scanner->own_texts));
+    g_mutex_unlock(&scanner->mutex);
+}
+
+static void feed_jobs_bytes(struct source *source, const char *bytes, size_t length)
+{
+    source->scanner->totals.bytes += (int64_t)length;
+    splitter_feed(&source->splitter, bytes, length, on_block, source);
+}
+
 void scanner_feed(struct source *source, const char *bytes, size_t length, int64_t now_us)
 {
     struct scanner *scanner = source->scanner;
     g_mutex_lock(&scanner->mutex);
     prepare_matcher(scanner);
-    scanner->totals.bytes += (int64_t)length;
     set_time(source, now_us);
-    splitter_feed(&source->splitter, bytes, length, on_block, source);
+    for (GList *item = scanner->own_texts.head, *next; item; item = next) {
+        next = item->next;
+        size_t own_length = strlen(item->data);
+        const char *own = memmem(bytes, length, item->data, own_length);
+        if (!own)
+            continue;
+        feed_jobs_bytes(source, bytes, (size_t)(own - bytes));
+        source->lines += splitter_count_lines(own, own_length);
+        length -= (size_t)(own - bytes) + own_length;
+        bytes = own + own_length;
+        g_free(item->data);
+        g_queue_delete_link(&scanner->own_texts, item);
+    }
+    feed_jobs_bytes(source, bytes, length);
     g_mutex_unlock(&scanner->mutex);
 }
 

@@ -18,6 +18,9 @@ struct source *scanner_add_source(struct scanner *scanner, const char *name, uin
 void scanner_rename_source(struct source *source, const char *name);
 void scanner_feed(struct source *source, const char *bytes, size_t length, int64_t now_us);
 
+/* We are about to append TEXT to a file that is read as the job's. It is neither progress nor an error. */
+void scanner_pass_over(struct scanner *scanner, const char *text);
+
 /* The source has ended, or starts again at its first line. */
 void scanner_rewind(struct source *source, int64_t now_us);
 

@@ -3,12 +3,9 @@
 
 #include "launchers/launcher.h"
 #include "watchdog/evidence/sample.h"
+#include "watchdog/probe/proc/marker.h"
 #include "watchdog/probe/proc/proctable.h"
 
-/* Open MPI sends variables named OMPI_* to remote ranks by itself. */
-#define FAMILY_MARKER "OMPI_YAWATCH_MARKER"
-/* And srun those named SLURM_*, even under --export=NONE. */
-#define FAMILY_SLURM_MARKER "SLURM_YAWATCH_MARKER"
 /* Set in the supervisor's own ssh and srun. */
 #define FAMILY_LINK_MARKER "YAWATCH_LINK"
 

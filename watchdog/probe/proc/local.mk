@@ -3,6 +3,7 @@ libproc_a_SOURCES = \
 	watchdog/probe/proc/fabric.c watchdog/probe/proc/fabric.h \
 	watchdog/probe/proc/family.c watchdog/probe/proc/family.h \
 	watchdog/probe/proc/leftovers.c watchdog/probe/proc/leftovers.h \
+	watchdog/probe/proc/marker.h \
 	watchdog/probe/proc/notes_files.c watchdog/probe/proc/notes_files.h \
 	watchdog/probe/proc/procfile.c watchdog/probe/proc/procfile.h \
 	watchdog/probe/proc/proctable.c watchdog/probe/proc/proctable.h \
