@@ -5,31 +5,12 @@
 #include "src/base/error.h"
 #include "src/base/text.h"
 #include "src/queue/client/cli.h"
-#include "src/queue/protocol/wire.h"
 #include "src/report/page.h"
 #include "src/report/source.h"
 
 static const char summary[] =
     "Draws what happened to a job, as one HTML file that needs no network, and prints its name.\n"
     "The job is an id of the queue, or a file of yawatch --report.";
-
-static void keep_job(const json_t *job, void *kept)
-{
-    *(json_t **)kept = json_incref((json_t *)job);
-}
-
-static json_t *read_job(char *id, GError **error)
-{
-    g_autoptr(json_t) selection = json_object();
-    g_autoptr(json_t) job = NULL;
-    if (!cli_select(selection, (char *[]){id, NULL}, NULL, error) ||
-        !source_each_job(selection, keep_job, &job, error))
-        return NULL;
-    if (json_array_size(json_object_get(job, "attempts")) > 0)
-        return g_steal_pointer(&job);
-    error_set(error, "no attempt of job %s has ended yet; yastatus -v -j %s shows it live", id, id);
-    return NULL;
-}
 
 static char *page_name(const char *subject, bool is_id)
 {
@@ -58,12 +39,10 @@ static bool write_page(const char *path, const char *page, GError **error)
 static bool draw(char *subject, const char *output, GError **error)
 {
     bool is_id = *subject && !subject[strspn(subject, "0123456789")];
-    g_autoptr(json_t) job = is_id ? read_job(subject, error) : source_read_report(subject, error);
+    g_autoptr(json_t) job = is_id ? source_read_queued(subject, error) : source_read_report(subject, error);
     if (!job)
         return false;
-    const char *name = json_get_text(job, "engine") ? json_get_text(job, "label") : source_name(job);
-    g_autofree char *title = is_id ? g_strdup_printf("Job %s: %s", subject, name) : g_strdup(name);
-    g_autofree char *page = page_render(title, json_object_get(job, "attempts"));
+    g_autofree char *page = page_render(job, G_MAXSIZE);
     g_autofree char *path = output ? g_strdup(output) : page_name(subject, is_id);
     return write_page(path, page, error);
 }

@@ -5,7 +5,8 @@
 #include "src/base/duration.h"
 #include "src/base/settings.h"
 #include "src/queue/protocol/wire.h"
-#include "src/record/result.h"
+#include "src/report/hang.h"
+#include "src/report/quota.h"
 #include "src/report/source.h"
 
 #define HOUR_S 3600.0
@@ -45,6 +46,9 @@ struct group {
 
 struct history {
     GHashTable *groups;
+    struct quota *group_quota;
+    struct quota *node_quota;
+    struct quota *spared_quota;
 };
 
 static void group_free(void *pointer)
@@ -59,17 +63,43 @@ struct history *history_new(void)
 {
     struct history *history = g_new(struct history, 1);
     history->groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, group_free);
+    history->group_quota = quota_new(1000, 5000);
+    history->node_quota = quota_new(100000, 300000);
+    history->spared_quota = quota_new(2000, 10000);
     return history;
 }
 
 void history_free(struct history *history)
 {
     g_hash_table_unref(history->groups);
+    quota_free(history->group_quota);
+    quota_free(history->node_quota);
+    quota_free(history->spared_quota);
     g_free(history);
 }
 
-static struct group *group_of(struct history *history, const char *name)
+/* Only a folder holds other people's reports. The queue and the files that the user names count whole. */
+static bool is_limited(const json_t *job)
 {
+    return json_is_true(json_object_get(job, "in_folder"));
+}
+
+static bool may_keep(struct quota *quota, const json_t *job)
+{
+    return !is_limited(job) || quota_take(quota, json_get_text(job, "owner"));
+}
+
+static char *name_to_keep(const json_t *job, const char *name)
+{
+    return is_limited(job) ? quota_short_name(name) : g_strdup(name);
+}
+
+static struct group *group_of(struct history *history, const json_t *job)
+{
+    g_autofree char *own_name = name_to_keep(job, source_name(job));
+    const char *name = g_hash_table_contains(history->groups, own_name) || may_keep(history->group_quota, job)
+                           ? own_name
+                           : QUOTA_OTHER_NAMES;
     struct group *group = g_hash_table_lookup(history->groups, name);
     if (!group) {
         group = g_new(struct group, 1);
@@ -80,36 +110,25 @@ static struct group *group_of(struct history *history, const char *name)
     return group;
 }
 
-static void tally_node(void *name, void *blamed, void *context)
+static void tally_nodes(struct history *history, struct group *group, const json_t *job,
+                        const struct result *result)
 {
-    struct group *group = context;
-    struct node_tally *node = g_hash_table_lookup(group->nodes, name);
-    if (!node) {
-        node = g_new(struct node_tally, 1);
-        *node = (struct node_tally){.name = g_strdup(name)};
-        g_hash_table_insert(group->nodes, (char *)node->name, node);
+    g_autoptr(GHashTable) hosts = hang_nodes(result);
+    GHashTableIter hosts_left;
+    g_hash_table_iter_init(&hosts_left, hosts);
+    for (void *host, *blamed; g_hash_table_iter_next(&hosts_left, &host, &blamed);) {
+        g_autofree char *name = name_to_keep(job, host);
+        struct node_tally *node = g_hash_table_lookup(group->nodes, name);
+        if (!node && !may_keep(history->node_quota, job))
+            continue;
+        if (!node) {
+            node = g_new(struct node_tally, 1);
+            *node = (struct node_tally){.name = g_steal_pointer(&name)};
+            g_hash_table_insert(group->nodes, (char *)node->name, node);
+        }
+        node->attempts++;
+        node->stalls += GPOINTER_TO_INT(blamed);
     }
-    node->attempts++;
-    node->stalls += GPOINTER_TO_INT(blamed);
-}
-
-/* A stall is laid to the suspects' nodes or, without suspects, to all that took part. */
-static void tally_nodes(struct group *group, const json_t *attempt, bool stalled)
-{
-    g_autoptr(GHashTable) blamed = g_hash_table_new(g_str_hash, g_str_equal);
-    const json_t *ranks = json_object_get(attempt, "ranks");
-    bool all_are_blamed = json_array_size(json_object_get(attempt, "suspects")) == 0;
-    for (size_t i = 0; i < json_array_size(ranks); i++) {
-        const json_t *rank = json_array_get(ranks, i);
-        char *host = (char *)json_get_text(rank, "host");
-        if (host && !g_hash_table_lookup(blamed, host))
-            g_hash_table_insert(blamed, host,
-                                GINT_TO_POINTER(stalled && (all_are_blamed ||
-                                                            json_is_true(json_object_get(rank, "suspect")))));
-    }
-    if (g_hash_table_size(blamed) == 0 && json_get_text(attempt, "host"))
-        g_hash_table_insert(blamed, (char *)json_get_text(attempt, "host"), GINT_TO_POINTER(stalled));
-    g_hash_table_foreach(blamed, tally_node, group);
 }
 
 static double bounded(double seconds)
@@ -117,28 +136,16 @@ static double bounded(double seconds)
     return CLAMP(seconds, 0, 1e9);
 }
 
-static double seconds_stuck(const struct result *result)
-{
-    const struct spared_verdict *standing = result_standing_hang(result);
-    if (standing)
-        return duration_seconds(
-            MAX(result->quiet_us, standing->quiet_us + result->ended_us - standing->time_us));
-    return result->verdict == VERDICT_SILENCE
-               ? wire_number(json_object_get(result->details, "longest"), "silence")
-               : duration_seconds(result->quiet_us);
-}
-
 static void add_stall(struct group *group, const json_t *job, const struct result *result)
 {
-    double ranks = (double)json_array_size(json_object_get(result->details, "ranks")) +
-                   bounded(wire_number(result->details, "ranks_left_out"));
-    double cores = MAX(MAX(ranks, bounded(wire_number(job, "cores"))), 1);
+    double cores = hang_cores(job, result);
     group->stalls++;
-    group->stuck_core_s += cores * bounded(seconds_stuck(result));
+    group->stuck_core_s += cores * bounded(hang_seconds(result));
     group->reaped_core_s += cores * bounded(duration_seconds(result->ended_us - result->started_us));
 }
 
-static void add_healthy_run(struct group *group, const json_t *job, const struct result *result)
+static void add_healthy_run(struct history *history, struct group *group, const json_t *job,
+                            const struct result *result)
 {
     const json_t *longest = json_object_get(result->details, "longest");
     group->measured_naps |= json_object_get(longest, settings_name(SETTING_NAP)) != NULL;
@@ -149,28 +156,27 @@ static void add_healthy_run(struct group *group, const json_t *job, const struct
     /* The verdict that ends a job after its --done line would have harmed nothing. */
     enum verdict spared =
         result->spared->len ? g_array_index(result->spared, struct spared_verdict, 0).verdict : VERDICT_NONE;
-    if (spared != VERDICT_NONE && spared != VERDICT_COMPLETED && group->spared_count++ < MOST_SPARED_LISTED)
+    if (spared != VERDICT_NONE && spared != VERDICT_COMPLETED && group->spared_count++ < MOST_SPARED_LISTED &&
+        may_keep(history->spared_quota, job))
         json_array_append_new(group->spared,
                               json_pack("{sO? sO? ss}", "id", json_object_get(job, "id"), "file",
                                         json_object_get(job, "file"), "verdict", verdict_name(spared)));
 }
 
-void history_add(struct history *history, const json_t *job)
+void history_add(struct history *history, const json_t *job, const GPtrArray *results)
 {
-    g_autoptr(GPtrArray) results = result_list_from_json(json_object_get(job, "attempts"));
     if (results->len == 0)
         return;
-    struct group *group = group_of(history, source_name(job));
+    struct group *group = group_of(history, job);
     group->jobs++;
     for (unsigned i = 0; i < results->len; i++) {
         const struct result *result = results->pdata[i];
-        bool stalled = verdict_is_hang(result->verdict) || result_standing_hang(result);
         group->attempts++;
-        tally_nodes(group, result->details, stalled);
-        if (stalled)
+        tally_nodes(history, group, job, result);
+        if (hang_verdict(result) != VERDICT_NONE)
             add_stall(group, job, result);
         else if (result->verdict == VERDICT_COMPLETED)
-            add_healthy_run(group, job, result);
+            add_healthy_run(history, group, job, result);
     }
 }
 

@@ -12,8 +12,8 @@ struct history;
 struct history *history_new(void);
 void history_free(struct history *history);
 
-/* JOB is one of `yastatus --json`, or has a "file" in place of its "id". */
-void history_add(struct history *history, const json_t *job);
+/* JOB is one of `yastatus --json`, or has a "file" in place of its "id". RESULTS are its attempts. */
+void history_add(struct history *history, const json_t *job, const GPtrArray *results);
 
 /* The groups of `yahistory --json`, those that lost most first. */
 json_t *history_groups(const struct history *history);

@@ -2,15 +2,29 @@
 
 noinst_LIBRARIES += libreport.a
 libreport_a_SOURCES = \
+	src/report/breakdown.c src/report/breakdown.h \
+	src/report/folder.c src/report/folder.h \
 	src/report/graph_picture.c src/report/graph_picture.h \
+	src/report/hang.c src/report/hang.h \
 	src/report/heatmap.c src/report/heatmap.h \
 	src/report/history.c src/report/history.h \
 	src/report/history_view.c src/report/history_view.h \
 	src/report/html.c src/report/html.h \
 	src/report/page.c src/report/page.h \
 	src/report/picture.c src/report/picture.h \
+	src/report/plausible.c src/report/plausible.h \
+	src/report/quota.c src/report/quota.h \
+	src/report/skim.c src/report/skim.h \
 	src/report/source.c src/report/source.h \
-	src/report/stacktree.c src/report/stacktree.h
+	src/report/stacktree.c src/report/stacktree.h \
+	src/report/summary.c src/report/summary.h \
+	src/report/summary_files.c src/report/summary_files.h \
+	src/report/summary_metrics.c src/report/summary_metrics.h \
+	src/report/summary_page.c src/report/summary_page.h \
+	src/report/summary_table.c src/report/summary_table.h \
+	src/report/summary_text.c src/report/summary_text.h \
+	src/report/survey.c src/report/survey.h \
+	src/report/trend.c src/report/trend.h
 
 bin_PROGRAMS += bin/yareport bin/yahistory
 bin_yareport_SOURCES = src/cmd/yareport.c

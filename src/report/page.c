@@ -5,6 +5,7 @@
 #include "src/report/graph_picture.h"
 #include "src/report/html.h"
 #include "src/report/picture.h"
+#include "src/report/source.h"
 #include "src/report/stacktree.h"
 
 static const char opening[] =
@@ -43,8 +44,7 @@ static const char opening[] =
     ".rank{text-anchor:middle;font-weight:600}\n"
     ".graph "
     "rect{shape-rendering:auto}.waiter{fill:#e6edf6;stroke:#7fa3cc}.root{fill:#fbe4e1;stroke:#b3261e}\n"
-    ".edge{fill:none;stroke:#1d232a;stroke-width:1.5}.gap{stroke-dasharray:3}.tip{fill:#1d232a}\n"
-    "</style>\n";
+    ".edge{fill:none;stroke:#1d232a;stroke-width:1.5}.gap{stroke-dasharray:3}.tip{fill:#1d232a}\n";
 
 static const char *tone_of(const json_t *attempt)
 {
@@ -160,13 +160,58 @@ static void add_attempt(GString *page, const json_t *attempt, size_t position)
     add_stacks(page, attempt);
 }
 
-char *page_render(const char *title, const json_t *attempts)
+static char *title_of(const json_t *job)
 {
-    GString *page = g_string_new(opening);
-    html_add(page, "<title>%s</title></head><body>\n<h1>%s</h1>\n", title, title);
+    const json_t *facts = json_object_get(job, "job");
+    const char *name = json_get_text(facts, "name")   ? json_get_text(facts, "name")
+                       : json_get_text(job, "engine") ? json_get_text(job, "label")
+                                                      : source_name(job);
+    if (json_is_integer(json_object_get(job, "id")))
+        return g_strdup_printf("Job %" G_GINT64_FORMAT ": %s", wire_integer(job, "id"), name);
+    return json_get_text(facts, "id") ? g_strdup_printf("Job %s: %s", json_get_text(facts, "id"), name)
+                                      : g_strdup(name);
+}
+
+static void add_facts(GString *page, const json_t *facts, const char *owner)
+{
+    static const char *const keys[] = {"user",    "account", "partition", "qos",
+                                       "cluster", "cores",   "nodes",     "restarts"};
+    html_add(page, "<p>");
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (json_get_text(facts, keys[i]))
+            html_add(page, "<span class='faint'>%s</span> %s &emsp;", keys[i], html_text(facts, keys[i]));
+        else if (wire_integer(facts, keys[i]) > 0)
+            html_add(page, "<span class='faint'>%s</span> %" G_GINT64_FORMAT " &emsp;", keys[i],
+                     wire_integer(facts, keys[i]));
+    }
+    /* A report can name any user. */
+    if (owner && g_strcmp0(owner, json_get_text(facts, "user")) != 0)
+        html_add(page, "<span class='faint'>the report's file belongs to</span> %s", owner);
+    html_add(page, "</p>\n");
+}
+
+GString *page_open(const char *title, const char *more_style)
+{
+    GString *page = g_string_append(g_string_new(opening), more_style);
+    html_add(page, "</style>\n<title>%s</title></head><body>\n<h1>%s</h1>\n", title, title);
+    return page;
+}
+
+char *page_render(const json_t *job, size_t most_bytes)
+{
+    const json_t *attempts = json_object_get(job, "attempts");
+    g_autofree char *title = title_of(job);
+    GString *page = page_open(title, "");
+    if (json_object_get(job, "job"))
+        add_facts(page, json_object_get(job, "job"), json_get_text(job, "owner"));
     add_overview(page, attempts);
-    for (size_t i = 0; i < json_array_size(attempts); i++)
-        add_attempt(page, json_array_get(attempts, i), i + 1);
+    size_t drawn = 0;
+    for (; drawn < json_array_size(attempts) && page->len < most_bytes; drawn++)
+        add_attempt(page, json_array_get(attempts, drawn), drawn + 1);
+    if (drawn < json_array_size(attempts))
+        html_add(
+            page,
+            "<p class='faint'>This page is too long for the other attempts; yareport draws them all.</p>\n");
     html_add(page, "</body></html>\n");
     return g_string_free(page, FALSE);
 }

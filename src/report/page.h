@@ -3,5 +3,9 @@
 
 #include "src/record/json.h"
 
-/* ATTEMPTS is a report's list. The caller frees the result. */
-char *page_render(const char *title, const json_t *attempts);
+/* JOB is as source.h gives it. Once the page has MOST_BYTES, further attempts are only listed. The caller
+ * frees the result. */
+char *page_render(const json_t *job, size_t most_bytes);
+
+/* The start of any of our pages, up to its heading. MORE_STYLE is CSS of our own. */
+GString *page_open(const char *title, const char *more_style);

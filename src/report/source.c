@@ -1,9 +1,11 @@
 #include "src/report/source.h"
 
+#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "src/base/error.h"
+#include "src/queue/client/cli.h"
 #include "src/queue/client/guess.h"
 #include "src/queue/protocol/wire.h"
 #include "src/record/record.h"
@@ -23,7 +25,7 @@ static size_t read_some(void *buffer, size_t room, void *context)
     return reader->size > LARGEST_REPORT || ferror(reader->file) ? (size_t)-1 : size;
 }
 
-static json_t *load(const char *path, GError **error)
+static json_t *load(const char *path, struct stat *status, GError **error)
 {
     struct reader reader = {strcmp(path, "-") == 0 ? stdin : fopen(path, "re"), 0};
     json_error_t fault;
@@ -34,8 +36,10 @@ static json_t *load(const char *path, GError **error)
         error_set(error, "%s: larger than 256 MiB", path);
     else if (!report)
         error_set(error, "%s:%d: not a report of yawatch --report: %s", path, fault.line, fault.text);
-    if (reader.file && reader.file != stdin)
+    if (reader.file && reader.file != stdin) {
+        fstat(fileno(reader.file), status);
         fclose(reader.file);
+    }
     return report;
 }
 
@@ -46,20 +50,43 @@ static json_t *label_of(const json_t *attempt)
     return json_text(name);
 }
 
-json_t *source_read_report(const char *path, GError **error)
+/* Each is looked up once, since a directory service may take milliseconds. */
+static const char *user_name(uid_t uid)
 {
-    g_autoptr(json_t) report = load(path, error);
+    static GHashTable *names;
+    if (!names)
+        names = g_hash_table_new(NULL, NULL);
+    char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(uid));
+    if (!name) {
+        const struct passwd *user = getpwuid(uid);
+        name = user ? g_strdup(user->pw_name) : g_strdup_printf("%u", (unsigned)uid);
+        g_hash_table_insert(names, GUINT_TO_POINTER(uid), name);
+    }
+    return name;
+}
+
+json_t *source_job_of_report(const json_t *report, const char *path, const struct stat *status,
+                             GError **error)
+{
     json_t *attempts = json_object_get(report, "attempts");
-    if (!report)
-        return NULL;
+    json_t *facts = json_object_get(report, "job");
     if (wire_integer(report, "format") > REPORT_FORMAT)
         error_set(error, "%s: its format is %" G_GINT64_FORMAT ", so it needs a newer yawatch", path,
                   wire_integer(report, "format"));
     else if (!json_get_text(json_array_get(attempts, 0), "verdict"))
         error_set(error, "%s: not a report of yawatch --report: it lists no attempt", path);
     else
-        return json_pack("{so sO}", "label", label_of(json_array_get(attempts, 0)), "attempts", attempts);
+        return json_pack("{so sO so sO* so*}", "label", label_of(json_array_get(attempts, 0)), "attempts",
+                         attempts, "file", json_text(path), "job", json_is_object(facts) ? facts : NULL,
+                         "owner", S_ISREG(status->st_mode) ? json_text(user_name(status->st_uid)) : NULL);
     return NULL;
+}
+
+json_t *source_read_report(const char *path, GError **error)
+{
+    struct stat status = {0};
+    g_autoptr(json_t) report = load(path, &status, error);
+    return report ? source_job_of_report(report, path, &status, error) : NULL;
 }
 
 bool source_each_job(json_t *selection, client_job_fn *visit, void *context, GError **error)
@@ -70,11 +97,30 @@ bool source_each_job(json_t *selection, client_job_fn *visit, void *context, GEr
     return remarks && (!complaint || error_set(error, "%s", complaint));
 }
 
+static void keep_job(const json_t *job, void *kept)
+{
+    *(json_t **)kept = json_incref((json_t *)job);
+}
+
+json_t *source_read_queued(const char *id, GError **error)
+{
+    g_autoptr(json_t) selection = json_object();
+    g_autoptr(json_t) job = NULL;
+    if (!cli_select(selection, (char *[]){(char *)id, NULL}, NULL, error) ||
+        !source_each_job(selection, keep_job, &job, error))
+        return NULL;
+    if (json_array_size(json_object_get(job, "attempts")) > 0)
+        return g_steal_pointer(&job);
+    error_set(error, "no attempt of job %s has ended yet; yastatus -v -j %s shows it live", id, id);
+    return NULL;
+}
+
 const char *source_name(const json_t *job)
 {
     const char *label = json_get_text(job, json_get_text(job, "engine") ? "engine" : "label");
     const json_t *attempts = json_object_get(job, "attempts");
-    bool says_little = label && (guess_is_mpirun(label) || strcmp(label, "srun") == 0);
+    bool says_little =
+        json_object_get(job, "job") || (label && (guess_is_mpirun(label) || strcmp(label, "srun") == 0));
     for (size_t i = 0; says_little && i < json_array_size(attempts); i++)
         if (json_get_text(json_array_get(attempts, i), "program"))
             return json_get_text(json_array_get(attempts, i), "program");

@@ -1,0 +1,157 @@
+#include "src/report/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "src/base/error.h"
+#include "src/base/words.h"
+#include "src/queue/client/phrase.h"
+#include "src/report/plausible.h"
+#include "src/report/skim.h"
+#include "src/report/source.h"
+
+#define MIB ((size_t)1024 * 1024)
+#define LARGEST_FILE_MIB 64
+#define MEMORY_FOR_HISTORY (32 * MIB)
+#define MEMORY_FOR_PAGE (128 * MIB)
+/* Names are sorted in batches, since a user can make any number of files. */
+#define NAMES_IN_BATCH 50000
+/* The file server's clock is not the node's. */
+#define CLOCK_ERROR_S 86400
+
+static const struct skim_key rank_keys[] = {{.name = "host"}, {.name = "suspect"}, {0}};
+
+static const struct skim_key attempt_keys[] = {
+    {.name = "verdict"},
+    {.name = "cause"},
+    {.name = "started"},
+    {.name = "ended"},
+    {.name = "quiet"},
+    {.name = "spared"},
+    {.name = "longest"},
+    {.name = "host"},
+    {.name = "program"},
+    {.name = "ranks_left_out"},
+    {.name = "ranks", .keys = rank_keys},
+    {.name = "command", .first_only = true},
+    {.name = "diagnosis", .first_only = true},
+    {.name = "suspects", .first_only = true},
+    {0},
+};
+
+static const struct skim_key report_keys[] = {
+    {.name = "format"}, {.name = "job"}, {.name = "attempts", .keys = attempt_keys}, {0}};
+
+struct file {
+    int folder;
+    const char *name; /* within the folder */
+    const char *path;
+    double since;
+    struct stat status;
+};
+
+static bool check_kind(const struct file *file, GError **error)
+{
+    if (!S_ISREG(file->status.st_mode))
+        return error_set(error, "%s: not a regular file", file->path);
+    /* Someone else may have made this name, to count a user's job twice or to have a private file read. */
+    if (file->status.st_nlink > 1)
+        return error_set(error, "%s: it has several hard links", file->path);
+    return file->status.st_size <= (off_t)(LARGEST_FILE_MIB * MIB) ||
+           error_set(error, "%s: larger than %d MiB", file->path, LARGEST_FILE_MIB);
+}
+
+/* No more than the size that was checked, even if the file grows. */
+static char *read_open_file(int fd, const struct file *file, size_t *size, GError **error)
+{
+    size_t room = (size_t)file->status.st_size;
+    g_autofree char *text = g_malloc(room + 1);
+    ssize_t got = 1;
+    for (*size = 0; *size < room && (got = read(fd, text + *size, room - *size)) > 0;)
+        *size += (size_t)got;
+    if (got < 0) {
+        error_from_errno(error, "cannot read %s", file->path);
+        return NULL;
+    }
+    text[*size] = '\0';
+    return g_steal_pointer(&text);
+}
+
+/* NULL without an error for a file that is too old. */
+static char *read_text(struct file *file, size_t *size, GError **error)
+{
+    char *text = NULL;
+    int fd = openat(file->folder, file->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0 && errno == ELOOP)
+        error_set(error, "%s: it is a symbolic link", file->path);
+    else if (fd < 0 || fstat(fd, &file->status) != 0)
+        error_from_errno(error, "cannot read %s", file->path);
+    else if ((double)file->status.st_mtime + CLOCK_ERROR_S >= file->since && check_kind(file, error))
+        text = read_open_file(fd, file, size, error);
+    if (fd >= 0)
+        close(fd);
+    return text;
+}
+
+static json_t *read_job(struct file *file, const struct skim_key *keys, size_t memory, GError **error)
+{
+    size_t size;
+    g_autofree char *text = read_text(file, &size, error);
+    if (!text)
+        return NULL;
+    g_autoptr(json_t) report = skim_json(text, size, keys, memory, error);
+    g_autoptr(json_t) job = report ? source_job_of_report(report, file->path, &file->status, error) : NULL;
+    if (report && !job)
+        return NULL;
+    if (!job || !plausible_job(job, phrase_now(), error)) {
+        g_prefix_error(error, "%s: not a report of yawatch: ", file->path);
+        return NULL;
+    }
+    json_object_set_new(job, "in_folder", json_true());
+    return g_steal_pointer(&job);
+}
+
+json_t *folder_read_report(const char *path, GError **error)
+{
+    struct file file = {.folder = AT_FDCWD, .name = path, .path = path, .since = -G_MAXDOUBLE};
+    return read_job(&file, NULL, MEMORY_FOR_PAGE, error);
+}
+
+/* Replaces NAMES with the next batch. */
+static bool list_some(DIR *folder, GPtrArray *names)
+{
+    g_ptr_array_set_size(names, 0);
+    while (names->len < NAMES_IN_BATCH) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry && errno)
+            return false;
+        if (!entry)
+            break;
+        if (g_str_has_suffix(entry->d_name, ".json"))
+            g_ptr_array_add(names, g_strdup(entry->d_name));
+    }
+    g_ptr_array_sort(names, words_compare);
+    return true;
+}
+
+bool folder_each_report(DIR *folder, const char *path, double since, folder_visit_fn *visit, void *context,
+                        GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    do {
+        if (!list_some(folder, names))
+            return error_from_errno(error, "cannot list %s", path);
+        for (unsigned i = 0; i < names->len; i++) {
+            g_autofree char *whole = g_build_filename(path, names->pdata[i], NULL);
+            struct file file = {
+                .folder = dirfd(folder), .name = names->pdata[i], .path = whole, .since = since};
+            g_autoptr(GError) fault = NULL;
+            g_autoptr(json_t) job = read_job(&file, report_keys, MEMORY_FOR_HISTORY, &fault);
+            if (job || fault)
+                visit(job, fault, context);
+        }
+    } while (names->len == NAMES_IN_BATCH);
+    return true;
+}
