@@ -38,7 +38,20 @@ tests_programs_long_report_SOURCES = tests/programs/long-report.c
 tests_programs_long_report_CFLAGS = $(TEST_CFLAGS)
 tests_programs_long_report_LDADD = $(WATCHDOG_LIBS)
 
-TESTS += tests/cli/reports.bats
+check_PROGRAMS += tests/unit/run-report
+tests_unit_run_report_SOURCES = $(UNIT_MAIN) \
+	tests/unit/report/breakdown.c \
+	tests/unit/report/skim.c \
+	tests/unit/report/trend.c
+tests_unit_run_report_CFLAGS = $(TEST_CFLAGS)
+tests_unit_run_report_LDADD = libreport.a $(CLIENT_LIBS) $(CUNIT_LIBS)
+
+EXTRA_DIST += tests/bench/history.py
+.PHONY: bench-history
+bench-history: all
+	PATH='$(abs_builddir)/bin':"$$PATH" python3 -u $(srcdir)/tests/bench/history.py
+
+TESTS += tests/cli/history.bats tests/cli/reports.bats
 EXTRA_DIST += tests/programs/read-page.py tests/programs/damage-report.py tests/fixtures/report-1-timeline.json
 dist_man_MANS += doc/yareport.1 doc/yahistory.1
 dist_doc_DATA += doc/reports.md

@@ -11,7 +11,8 @@
 #define TEXT_FACTOR 4
 
 struct parser {
-    const char *at; /* the NUL at the end fits no rule, so no loop needs a bound */
+    const char *at; /* the NUL at the end fits no rule, so it stops every loop over bytes */
+    const char *end;
     size_t room;
     bool too_much;
     int depth;
@@ -50,9 +51,22 @@ static int special_length(const char *at)
     return 6;
 }
 
+/* Whether none of eight bytes is a quote, a backslash, a control character or beyond ASCII. Each of those
+ * leaves the top bit of its byte set in one of the terms. Half of a report is its timeline's long strings. */
+static inline bool are_plain(const char *at)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return !((word | (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones)) &
+             ones * 0x80);
+}
+
 static inline bool pass_string(struct parser *parser)
 {
     for (const char *at = parser->at + 1;;) {
+        while (parser->end - at >= 8 && are_plain(at))
+            at += 8;
         while ((signed char)*at >= ' ' && *at != '"' && *at != '\\')
             at++;
         if (*at == '"') {
@@ -208,10 +222,10 @@ static bool read_value(struct parser *parser, const struct skim_key *choice, jso
 json_t *skim_json(const char *text, size_t size, const struct skim_key *keys, size_t most_bytes,
                   GError **error)
 {
-    struct parser parser = {text, most_bytes, false, 0};
+    struct parser parser = {text, text + size, most_bytes, false, 0};
     g_autoptr(json_t) value = NULL;
     if (read_value(&parser, &(struct skim_key){.keys = keys}, &value) && !next_token(&parser) &&
-        parser.at == text + size)
+        parser.at == parser.end)
         return g_steal_pointer(&value);
     size_t line = 1;
     for (const char *at = text; at < parser.at; at++)

@@ -66,7 +66,7 @@ static void add_week(GString *page, const json_t *days)
                                                   {"Hangs ended", "hangs", CELL_COUNT, 0}};
     double most = most_lost(days);
     html_add(page, "<h2>The last seven days</h2>\n<p class='faint'>Core-hours, on the day on which they were "
-                   "spent. Jobs that still run are missing from the latest days.</p>\n"
+                   "spent. The last day is today.</p>\n"
                    "<div class='scroll'><table class='week'><tr class='bars'><th>Lost");
     for (size_t i = 0; i < json_array_size(days); i++) {
         const json_t *day = json_array_get(days, i);
