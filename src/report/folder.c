@@ -17,6 +17,8 @@
 #define MEMORY_FOR_PAGE (128 * MIB)
 /* Names are sorted in batches, since a user can make any number of files. */
 #define NAMES_IN_BATCH 50000
+/* The disk fetches these while earlier ones are parsed. */
+#define FILES_AHEAD 32
 /* The file server's clock is not the node's. */
 #define CLOCK_ERROR_S 86400
 
@@ -33,7 +35,7 @@ static const struct skim_key attempt_keys[] = {
     {.name = "host"},
     {.name = "program"},
     {.name = "ranks_left_out"},
-    {.name = "ranks", .keys = rank_keys},
+    {.name = "ranks", .keys = rank_keys, .often_repeats = true},
     {.name = "command", .first_only = true},
     {.name = "diagnosis", .first_only = true},
     {.name = "suspects", .first_only = true},
@@ -44,11 +46,10 @@ static const struct skim_key report_keys[] = {
     {.name = "format"}, {.name = "job"}, {.name = "attempts", .keys = attempt_keys}, {0}};
 
 struct file {
-    int folder;
-    const char *name; /* within the folder */
-    const char *path;
-    double since;
+    char *path;
+    int fd; /* -1 if it is not to be read */
     struct stat status;
+    GError *fault;
 };
 
 static bool check_kind(const struct file *file, GError **error)
@@ -62,13 +63,39 @@ static bool check_kind(const struct file *file, GError **error)
            error_set(error, "%s: larger than %d MiB", file->path, LARGEST_FILE_MIB);
 }
 
+/* Takes PATH, which is NAME within FOLDER. A file from before SINCE is left closed, without a fault. */
+static struct file open_file(int folder, const char *name, char *path, double since)
+{
+    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct file file = {.path = path, .fd = -1};
+    if (fd < 0 && errno == ELOOP)
+        error_set(&file.fault, "%s: it is a symbolic link", path);
+    else if (fd < 0 || fstat(fd, &file.status) != 0)
+        error_from_errno(&file.fault, "cannot read %s", path);
+    else if ((double)file.status.st_mtime + CLOCK_ERROR_S >= since && check_kind(&file, &file.fault))
+        file.fd = fd;
+    if (file.fd >= 0)
+        posix_fadvise(fd, 0, MIB, POSIX_FADV_WILLNEED);
+    else if (fd >= 0)
+        close(fd);
+    return file;
+}
+
+static void close_file(struct file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    g_clear_error(&file->fault);
+    g_free(file->path);
+}
+
 /* No more than the size that was checked, even if the file grows. */
-static char *read_open_file(int fd, const struct file *file, size_t *size, GError **error)
+static char *read_text(const struct file *file, size_t *size, GError **error)
 {
     size_t room = (size_t)file->status.st_size;
     g_autofree char *text = g_malloc(room + 1);
     ssize_t got = 1;
-    for (*size = 0; *size < room && (got = read(fd, text + *size, room - *size)) > 0;)
+    for (*size = 0; *size < room && (got = read(file->fd, text + *size, room - *size)) > 0;)
         *size += (size_t)got;
     if (got < 0) {
         error_from_errno(error, "cannot read %s", file->path);
@@ -78,26 +105,11 @@ static char *read_open_file(int fd, const struct file *file, size_t *size, GErro
     return g_steal_pointer(&text);
 }
 
-/* NULL without an error for a file that is too old. */
-static char *read_text(struct file *file, size_t *size, GError **error)
-{
-    char *text = NULL;
-    int fd = openat(file->folder, file->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0 && errno == ELOOP)
-        error_set(error, "%s: it is a symbolic link", file->path);
-    else if (fd < 0 || fstat(fd, &file->status) != 0)
-        error_from_errno(error, "cannot read %s", file->path);
-    else if ((double)file->status.st_mtime + CLOCK_ERROR_S >= file->since && check_kind(file, error))
-        text = read_open_file(fd, file, size, error);
-    if (fd >= 0)
-        close(fd);
-    return text;
-}
-
-static json_t *read_job(struct file *file, const struct skim_key *keys, size_t memory, GError **error)
+static json_t *read_job(struct file *file, const struct skim_key *keys, size_t memory)
 {
     size_t size;
-    g_autofree char *text = read_text(file, &size, error);
+    GError **error = &file->fault;
+    g_autofree char *text = file->fd >= 0 ? read_text(file, &size, error) : NULL;
     if (!text)
         return NULL;
     g_autoptr(json_t) report = skim_json(text, size, keys, memory, error);
@@ -105,7 +117,7 @@ static json_t *read_job(struct file *file, const struct skim_key *keys, size_t m
     if (report && !job)
         return NULL;
     if (!job || !plausible_job(job, phrase_now(), error)) {
-        g_prefix_error(error, "%s: not a report of yawatch: ", file->path);
+        g_prefix_error(error, "%s: ", file->path);
         return NULL;
     }
     json_object_set_new(job, "in_folder", json_true());
@@ -114,8 +126,12 @@ static json_t *read_job(struct file *file, const struct skim_key *keys, size_t m
 
 json_t *folder_read_report(const char *path, GError **error)
 {
-    struct file file = {.folder = AT_FDCWD, .name = path, .path = path, .since = -G_MAXDOUBLE};
-    return read_job(&file, NULL, MEMORY_FOR_PAGE, error);
+    struct file file = open_file(AT_FDCWD, path, g_strdup(path), -G_MAXDOUBLE);
+    json_t *job = read_job(&file, NULL, MEMORY_FOR_PAGE);
+    if (!job)
+        g_propagate_error(error, g_steal_pointer(&file.fault));
+    close_file(&file);
+    return job;
 }
 
 /* Replaces NAMES with the next batch. */
@@ -143,14 +159,17 @@ bool folder_each_report(DIR *folder, const char *path, double since, folder_visi
     do {
         if (!list_some(folder, names))
             return error_from_errno(error, "cannot list %s", path);
-        for (unsigned i = 0; i < names->len; i++) {
-            g_autofree char *whole = g_build_filename(path, names->pdata[i], NULL);
-            struct file file = {
-                .folder = dirfd(folder), .name = names->pdata[i], .path = whole, .since = since};
-            g_autoptr(GError) fault = NULL;
-            g_autoptr(json_t) job = read_job(&file, report_keys, MEMORY_FOR_HISTORY, &fault);
-            if (job || fault)
-                visit(job, fault, context);
+        struct file files[FILES_AHEAD];
+        for (unsigned opened = 0, done = 0; done < names->len; done++) {
+            for (; opened < MIN(done + FILES_AHEAD, names->len); opened++)
+                files[opened % FILES_AHEAD] =
+                    open_file(dirfd(folder), names->pdata[opened],
+                              g_build_filename(path, names->pdata[opened], NULL), since);
+            struct file *file = &files[done % FILES_AHEAD];
+            g_autoptr(json_t) job = read_job(file, report_keys, MEMORY_FOR_HISTORY);
+            if (job || file->fault)
+                visit(job, file->fault, context);
+            close_file(file);
         }
     } while (names->len == NAMES_IN_BATCH);
     return true;

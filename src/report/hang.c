@@ -47,6 +47,8 @@ GHashTable *hang_nodes(const struct result *result)
     bool all_are_blamed = json_array_size(json_object_get(attempt, "suspects")) == 0;
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         const json_t *rank = json_array_get(ranks, i);
+        if (i > 0 && rank == json_array_get(ranks, i - 1))
+            continue;
         char *host = (char *)json_get_text(rank, "host");
         bool is_blamed = hung && (all_are_blamed || json_is_true(json_object_get(rank, "suspect")));
         if (host && !g_hash_table_lookup(blamed, host))

@@ -20,6 +20,7 @@
 /* Far more than yawatch writes. */
 #define MOST_COLUMNS 2000
 #define MOST_ROWS 8192
+#define MOST_CELLS 1000000
 
 struct picture {
     GString *page;
@@ -215,7 +216,8 @@ void picture_add(GString *page, const json_t *attempt, const json_t *strip)
                               .columns = json_array_size(json_object_get(strip, "output")),
                               .rows = json_array_size(json_object_get(strip, "cpu"))};
     if (picture.from < 0 || picture.until <= picture.from || picture.until > 1e9 || picture.step <= 0 ||
-        picture.columns == 0 || picture.columns > MOST_COLUMNS || picture.rows > MOST_ROWS) {
+        picture.columns == 0 || picture.columns > MOST_COLUMNS || picture.rows > MOST_ROWS ||
+        picture.rows * picture.columns > MOST_CELLS) {
         html_add(page, "<p class='faint'>This timeline is damaged, and is not drawn.</p>\n");
         return;
     }

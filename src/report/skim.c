@@ -5,10 +5,23 @@
 #include "src/base/error.h"
 
 #define DEEPEST 64
-/* What jansson allocates, roughly. Text counts severalfold, since it is copied and escaped later. */
+/* Roughly what jansson allocates, and what drawing a page then adds. */
 #define SCALAR_BYTES 64
-#define CONTAINER_BYTES 256
+#define CONTAINER_BYTES 512
 #define TEXT_FACTOR 4
+
+#define MOST_NOTED 4
+
+/* Where the chosen members of one object stand in the text. */
+struct members {
+    const struct skim_key *keys;
+    int depth;
+    size_t count;
+    struct {
+        const char *start;
+        size_t length;
+    } spans[MOST_NOTED];
+};
 
 struct parser {
     const char *at; /* the NUL at the end fits no rule, so it stops every loop over bytes */
@@ -16,6 +29,7 @@ struct parser {
     size_t room;
     bool too_much;
     int depth;
+    struct members *noting; /* or NULL */
 };
 
 static const struct skim_key everything = {0};
@@ -155,6 +169,27 @@ static const struct skim_key *find_key(const struct skim_key *keys, const char *
     return NULL;
 }
 
+static void note_member(struct parser *parser, const char *start, size_t name_length)
+{
+    struct members *members = parser->noting;
+    if (!members || parser->depth != members->depth || !find_key(members->keys, start + 1, name_length))
+        return;
+    if (members->count < MOST_NOTED) {
+        members->spans[members->count].start = start;
+        members->spans[members->count].length = (size_t)(parser->at - start);
+    }
+    members->count++;
+}
+
+static bool are_same(const struct members *left, const struct members *right)
+{
+    bool same = left->keys == right->keys && left->count == right->count && left->count <= MOST_NOTED;
+    for (size_t i = 0; same && i < left->count; i++)
+        same = left->spans[i].length == right->spans[i].length &&
+               memcmp(left->spans[i].start, right->spans[i].start, left->spans[i].length) == 0;
+    return same;
+}
+
 static bool read_value(struct parser *parser, const struct skim_key *choice, json_t **value);
 
 static bool read_member(struct parser *parser, const struct skim_key *choice, json_t *object)
@@ -162,10 +197,10 @@ static bool read_member(struct parser *parser, const struct skim_key *choice, js
     const char *start = parser->at;
     if (*start != '"' || !pass_string(parser))
         return false;
-    const struct skim_key *key = !choice ? NULL
-                                 : !choice->keys
-                                     ? &everything
-                                     : find_key(choice->keys, start + 1, (size_t)(parser->at - start) - 2);
+    size_t length = (size_t)(parser->at - start) - 2;
+    const struct skim_key *key = !choice        ? NULL
+                                 : choice->keys ? find_key(choice->keys, start + 1, length)
+                                                : &everything;
     g_autoptr(json_t) name = key == &everything ? decode(parser, start) : NULL;
     json_t *value = NULL;
     if ((key == &everything && !name) || next_token(parser) != ':')
@@ -173,15 +208,34 @@ static bool read_member(struct parser *parser, const struct skim_key *choice, js
     parser->at++;
     if (!read_value(parser, key, &value))
         return false;
+    note_member(parser, start, length);
     if (key)
         json_object_set_new_nocheck(object, name ? json_string_value(name) : key->name, value);
     return true;
 }
 
-static bool read_item(struct parser *parser, const struct skim_key *choice, json_t *array)
+/* Passes the next item if its chosen members are those of PREVIOUS, and makes them the previous ones. */
+static bool pass_repeat(struct parser *parser, const struct skim_key *keys, struct members *previous)
+{
+    struct members members = {.keys = *parser->at == '{' ? keys : NULL, .depth = parser->depth + 1};
+    struct parser trial = *parser;
+    json_t *nothing = NULL;
+    trial.noting = &members;
+    bool repeats = members.keys && read_value(&trial, NULL, &nothing) && are_same(&members, previous);
+    *previous = members;
+    if (repeats)
+        parser->at = trial.at;
+    return repeats;
+}
+
+static bool read_item(struct parser *parser, const struct skim_key *choice, json_t *array,
+                      struct members *previous)
 {
     json_t *value = NULL;
     bool wanted = choice && !(choice->first_only && json_array_size(array) > 0);
+    if (wanted && choice->often_repeats && pass_repeat(parser, choice->keys, previous))
+        return take_room(parser, SCALAR_BYTES) &&
+               json_array_append(array, json_array_get(array, json_array_size(array) - 1)) == 0;
     if (!read_value(parser, wanted ? choice : NULL, &value))
         return false;
     if (wanted)
@@ -195,9 +249,11 @@ static bool read_container(struct parser *parser, const struct skim_key *choice,
     if (++parser->depth > DEEPEST || (choice && !take_room(parser, CONTAINER_BYTES)))
         return false;
     g_autoptr(json_t) container = !choice ? NULL : closer == '}' ? json_object() : json_array();
+    struct members previous = {0};
     for (bool more = next_token(parser) != closer; more;) {
         next_token(parser);
-        if (!(closer == '}' ? read_member(parser, choice, container) : read_item(parser, choice, container)))
+        if (!(closer == '}' ? read_member(parser, choice, container)
+                            : read_item(parser, choice, container, &previous)))
             return false;
         next_token(parser);
         more = pass_char(parser, ',');
@@ -222,7 +278,7 @@ static bool read_value(struct parser *parser, const struct skim_key *choice, jso
 json_t *skim_json(const char *text, size_t size, const struct skim_key *keys, size_t most_bytes,
                   GError **error)
 {
-    struct parser parser = {text, text + size, most_bytes, false, 0};
+    struct parser parser = {text, text + size, most_bytes, false, 0, NULL};
     g_autoptr(json_t) value = NULL;
     if (read_value(&parser, &(struct skim_key){.keys = keys}, &value) && !next_token(&parser) &&
         parser.at == parser.end)

@@ -9,6 +9,7 @@ struct skim_key {
     const char *name;
     const struct skim_key *keys; /* NULL keeps all of the value */
     bool first_only;             /* of an array */
+    bool often_repeats;          /* equal neighbours in an array are then one object, which saves time */
 };
 
 /* TEXT[SIZE] is a NUL. KEYS may be NULL to keep all. Fails if what is kept would take more than about

@@ -106,26 +106,26 @@ static void add_cells(GString *page, const struct summary_column *columns, const
     }
 }
 
-/* A breakdown has a NAME, and a bar for each row. */
+/* A breakdown has a NAME, and a bar for each row. For a list of jobs, NAME is empty. */
 static void add_table(GString *page, const struct summary_column *columns, const char *name,
                       const json_t *rows)
 {
     double most = most_lost(rows);
-    html_add(page, "<div class='scroll'><table class='list%s'><tr>", name ? " by" : "");
+    html_add(page, "<div class='scroll'><table class='list%s'><tr>", *name ? " by" : "");
     for (const struct summary_column *column = columns; column->key; column++) {
         const char *title = column->title ? column->title : name;
         html_add(page, "<th class='%s'>%c%s", class_of(column), g_ascii_toupper(*title), title + 1);
     }
-    if (name)
+    if (*name)
         html_add(page, "<th>");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         html_add(page, "</tr>\n<tr>");
         add_cells(page, columns, row);
-        if (name && !g_str_equal(html_text(row, "name"), QUOTA_OTHER_NAMES))
+        if (*name && !g_str_equal(html_text(row, "name"), QUOTA_OTHER_NAMES))
             html_add(page, "<td><div class='bar' style='width:%.0f%%'></div>",
                      100 * (wire_number(row, "lost_core_hours") / most));
-        else if (name)
+        else if (*name)
             html_add(page, "<td>");
     }
     html_add(page, "</tr></table></div>\n");
@@ -136,7 +136,7 @@ static void add_jobs(GString *page, const char *heading, const char *note,
 {
     html_add(page, "<h2>%s</h2>\n<p class='faint'>%s</p>\n", heading, count ? note : "None.");
     if (count > 0)
-        add_table(page, columns, NULL, jobs);
+        add_table(page, columns, "", jobs);
     if (count > (int64_t)json_array_size(jobs))
         html_add(page, "<p class='faint'>And %" G_GINT64_FORMAT " more.</p>\n",
                  count - (int64_t)json_array_size(jobs));

@@ -56,7 +56,7 @@ static bool add_named_report(struct survey *survey, const char *path, GError **e
         return true;
     }
     if (job)
-        g_prefix_error(error, "%s: not a report of yawatch: ", path);
+        g_prefix_error(error, "%s: ", path);
     survey->passed_over++;
     return false;
 }

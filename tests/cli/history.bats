@@ -91,7 +91,7 @@ summary_is() {
     truncate -s 65M reports/huge.json
     head -c 200 reports/good.json >reports/cut.json
     : >reports/empty.json
-    jq -nc '{attempts: [range(200000) | {}]}' >reports/many.json
+    jq -nc '{attempts: [range(70000) | {}]}' >reports/many.json
     echo '{"format": 2}' >reports/newer.json
     echo 7 >reports/$'\e[2Jnumber.json'
     echo draft >reports/good.json.a1b2c3
@@ -104,7 +104,7 @@ summary_is() {
     [[ $output == '1 job, from '*'of 20.0 watched'* ]]
     # shellcheck disable=SC2154
     for cause in 'symbolic.json: it is a symbolic link' 'hard.json: it has several hard links' \
-        {fifo,folder}'.json: not a regular file' 'huge.json: larger than 64 MiB' {cut,empty}'.json: .* bad JSON in line' \
+        {fifo,folder}'.json: not a regular file' 'huge.json: larger than 64 MiB' {cut,empty}'.json: bad JSON in line' \
         'many.json: .* too many values' 'newer.json: .* newer yawatch' 'number.json: .* no attempt' \
         'cores.json: .*"cores" cannot be 1e+12' 'negative.json: .*"quiet" cannot be -5' 'long.json: .* more than a year' \
         'future.json: .*"ended" cannot' 'word.json: .*"cores" is not a number'; do
@@ -170,7 +170,7 @@ summary_is() {
 
 @test "a report too large to draw is still counted, and has no link" {
     report 1 '{verdict: "stall", quiet: 3600}'
-    jq -c '.attempts[0].timeline = [range(600000) | []]' reports/1.json >large && mv large reports/1.json
+    jq -c '.attempts[0].timeline = [range(300000) | []]' reports/1.json >large && mv large reports/1.json
     run -0 yahistory --html site.html reports
     [[ $output == *'no post-mortem of job 1: reports/1.json'*'too many values'* ]]
     [[ $(page site.html text) == *'10.0 core-hours lost'* && $(page site.html outside) == '' ]]

@@ -28,6 +28,22 @@ TEST(only_the_chosen_keys_are_kept)
         kept, "{\"ranks\":[{\"host\":\"a\\\"\"},{}],\"command\":[\"x\"],\"job\":{\"id\":[1,2.5,null,true]}}");
 }
 
+TEST(neighbours_are_one_object_only_if_their_chosen_members_are_equal)
+{
+    static const struct skim_key inner[] = {{.name = "h"}, {.name = "s"}, {0}};
+    static const struct skim_key keys[] = {{.name = "r", .keys = inner, .often_repeats = true}, {0}};
+    static const char text[] =
+        "{\"r\": [{}, {\"h\": 1, \"x\": 1}, {\"h\": 1, \"x\": {\"s\": 2}}, {\"h\": 1, \"s\": 2}, "
+        "{\"h\": 2, \"s\": 2}, 7, {\"h\": 2, \"s\": 2}, [], {}]}";
+    g_autofree char *kept = skimmed(text, keys, PLENTY);
+    ASSERT_TEXT(
+        kept,
+        "{\"r\":[{},{\"h\":1},{\"h\":1},{\"h\":1,\"s\":2},{\"h\":2,\"s\":2},7,{\"h\":2,\"s\":2},[],{}]}");
+    g_autoptr(json_t) value = skim_json(text, strlen(text), keys, PLENTY, NULL);
+    const json_t *items = json_object_get(value, "r");
+    CU_ASSERT_PTR_EQUAL(json_array_get(items, 1), json_array_get(items, 2));
+}
+
 TEST(a_refusal_has_its_cause)
 {
     g_autofree char *deep = g_strnfill(100000, '[');
