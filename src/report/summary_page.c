@@ -51,11 +51,18 @@ static void add_totals(GString *page, const json_t *summary)
     html_add(page, "</div>\n");
 }
 
+/* The sum of all other rows would dwarf the rows above it. */
+static bool has_bar(const json_t *row)
+{
+    return !g_str_equal(html_text(row, "name"), QUOTA_OTHER_NAMES);
+}
+
 static double most_lost(const json_t *rows)
 {
     double most = G_MINDOUBLE;
     for (size_t i = 0; i < json_array_size(rows); i++)
-        most = MAX(most, wire_number(json_array_get(rows, i), "lost_core_hours"));
+        if (has_bar(json_array_get(rows, i)))
+            most = MAX(most, wire_number(json_array_get(rows, i), "lost_core_hours"));
     return most;
 }
 
@@ -122,7 +129,7 @@ static void add_table(GString *page, const struct summary_column *columns, const
         const json_t *row = json_array_get(rows, i);
         html_add(page, "</tr>\n<tr>");
         add_cells(page, columns, row);
-        if (*name && !g_str_equal(html_text(row, "name"), QUOTA_OTHER_NAMES))
+        if (*name && has_bar(row))
             html_add(page, "<td><div class='bar' style='width:%.0f%%'></div>",
                      100 * (wire_number(row, "lost_core_hours") / most));
         else if (*name)
