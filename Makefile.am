@@ -75,6 +75,7 @@ include packaging/local.mk
 bench:
 	$(MAKE) bench-watch
 	$(MAKE) bench-queue
+	$(MAKE) bench-history
 	if [ "$$(id -u)" = 0 ]; then $(MAKE) bench-pool; else echo "bench-pool is left out: it needs root"; fi
 
 .PHONY: print-cppflags

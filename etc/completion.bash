@@ -26,6 +26,7 @@ _yawatch() {
     case $name:$before in
     *:--breakpoints) _yawatch_offer 'auto perf ptrace off' "$word" ;;
     *:--trace) _yawatch_offer 'auto on off' "$word" ;;
+    yahistory:--by) _yawatch_offer 'user account partition program node' "$word" ;;
     *:--signal) _yawatch_offer 'TERM INT HUP USR1 USR2' "$word" ;;
     yactl:"$1") _yawatch_offer 'hold release priority rerun purge' "$word" ;;
     yasub:--after | yasub:--after-any | yastatus:-j | yastatus:--jobs | yacancel:* | yactl:*)

@@ -28,5 +28,6 @@ int main(int argc, char **argv)
     if (strcmp(attempt, "1") == 0 && (argc == 1 || rank == size - 1))
         for (;;)
             pause();
+    MPI_Barrier(MPI_COMM_WORLD);
     return MPI_Finalize();
 }

@@ -41,7 +41,7 @@ stall_and_rerun() {
 
 rerun_elsewhere() {
     OMPI_MCA_btl=self,tcp yasub -N 2 --stall 4s --grace 1s -- srun --mpi=pmix ./ranks last
-    yastatus --wait
+    await job_is 1 .outcome completed
     job_is 1 '.attempts[0].ranks | map(select(.suspect).host) | join(" ")' node2
     [[ $(squeue --noheader --states=all --format=%N --jobs "$(yastatus --json | jq '.jobs[0].attempts[1].slurm_job')") == 'node[1,3]' ]]
 }

@@ -36,6 +36,8 @@ void judge_skip(struct judge *judge, int64_t gap_us)
         shift(clocks[i], gap_us);
     for (enum window window = 0; window < WINDOW_COUNT; window++)
         shift(&judge->clocks_us[window], gap_us);
+    for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+        shift(&judge->recurrences[reason].last_us, gap_us);
 }
 
 void judge_start_over(struct judge *judge, int64_t now_us)
@@ -150,14 +152,25 @@ static struct deadline sooner(struct deadline first, struct deadline second)
     return second.due_us < first.due_us ? second : first;
 }
 
-/* A side thread that acts now and then holds the clocks between its acts too, as far as anyone can foresee.
- */
+static void note_recurrence(struct judge *judge, enum reason reason, int64_t now_us)
+{
+    struct recurrence *recurrence = &judge->recurrences[reason];
+    if (judge->still_us && recurrence->last_us >= judge->still_us)
+        *recurrence = (struct recurrence){now_us, MAX(recurrence->pause_us, now_us - recurrence->last_us)};
+    else
+        *recurrence = (struct recurrence){now_us, 0};
+}
+
+/* A side thread that acts now and then holds the clocks between its acts too, as far as its past pauses let
+ * anyone foresee. One act, as at a script's start, foretells no other. */
 static void name_reason(struct judge *judge, const struct finding *finding, int64_t now_us)
 {
     const struct policy *policy = &judge->policy;
     bool recurs = REASON_BIT(judge->reason) & REASONS_NOW_AND_THEN;
+    note_recurrence(judge, finding->reason, now_us);
     if (recurs && judge->still_us && is_shorter(policy, finding->window, judge->window) &&
-        now_us - judge->reason_us < policy->windows_us[finding->window] / 2)
+        now_us - judge->reason_us <
+            MIN(policy->windows_us[finding->window] / 2, 2 * judge->recurrences[judge->reason].pause_us))
         return;
     judge->reason = finding->reason;
     judge->window = finding->window;

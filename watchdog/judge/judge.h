@@ -50,6 +50,12 @@ struct statistics {
     int64_t strongest_us[REASON_COUNT]; /* for how long each reason was the strongest */
 };
 
+/* Of a reason, as the strongest, since the main line has stood still. */
+struct recurrence {
+    int64_t last_us;
+    int64_t pause_us; /* the longest so far */
+};
+
 struct judge {
     struct policy policy;
     struct statistics statistics;
@@ -73,6 +79,7 @@ struct judge {
     enum reason reason;
     enum window window;
     int64_t reason_us;
+    struct recurrence recurrences[REASON_COUNT];
 
     unsigned noticed;
     unsigned halfway_windows; /* a bit for each that was warned of */

@@ -375,3 +375,16 @@ TEST(an_agents_restart_is_no_hang)
     trial.summary.restarted = false;
     CU_ASSERT_EQUAL(run(&trial, MINUTES(100)), NEVER);
 }
+
+TEST(side_activity_is_named_between_its_acts_only_once_it_has_recurred)
+{
+    struct trial trial = start("a", REASONS(GPU_WAIT), "");
+    trial.now_and_then = REASONS(HEAVY_SIDE_ACTIVITY);
+    CU_ASSERT_EQUAL(run(&trial, 19 * SECOND_US), NEVER);
+    CU_ASSERT_EQUAL(trial.ruling.reason, REASON_GPU_WAIT);
+    CU_ASSERT_EQUAL(run(&trial, 19 * SECOND_US), NEVER);
+    CU_ASSERT_EQUAL(trial.ruling.reason, REASON_HEAVY_SIDE_ACTIVITY);
+    trial.now_and_then = 0;
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(1)), NEVER);
+    CU_ASSERT_EQUAL(trial.ruling.reason, REASON_GPU_WAIT);
+}
