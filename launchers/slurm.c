@@ -79,7 +79,7 @@ static char **without_step_options(char **environment)
     return (char **)g_ptr_array_free(kept, FALSE);
 }
 
-void slurm_add_step(GPtrArray *parts, int nodes, const char *option, char **environment)
+void slurm_add_step(GPtrArray *parts, int nodes, const char *const *options, char **environment)
 {
     g_autofree char *count = g_strdup_printf("%d", nodes);
     GPtrArray *words = g_ptr_array_new();
@@ -87,8 +87,7 @@ void slurm_add_step(GPtrArray *parts, int nodes, const char *option, char **envi
               "--ntasks-per-node=1", "--cpus-per-task=1", "--cpu-bind=none", "--gres=none", "--mpi=none",
               "--kill-on-bad-exit=0", "--no-kill", "--wait=0", "--input=all", "--output=all", "--error=all",
               "--export=ALL", "--chdir=/");
-    if (option)
-        WORDS_ADD(words, option);
+    words_append(words, options);
     g_ptr_array_add(words, NULL);
     reach_add(parts, (struct reach_part){.way = REACH_ALL_AT_ONCE,
                                          .nodes = nodes,
@@ -116,7 +115,7 @@ static bool add_step(GPtrArray *parts, char **environment, int component, GError
     if (!reach_parse_count(nodes))
         return error_set(error, "SLURM_JOB_NUM_NODES is not a number from 1 to %d", REACH_MOST_NODES);
     g_autofree char *group = component < 0 ? NULL : g_strdup_printf("--het-group=%d", component);
-    slurm_add_step(parts, reach_parse_count(nodes), group, environment);
+    slurm_add_step(parts, reach_parse_count(nodes), (const char *const[]){group, NULL}, environment);
     return true;
 }
 

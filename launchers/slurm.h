@@ -10,8 +10,8 @@ bool slurm_plan_steps(const struct reach *reach, char *const *answer, char **env
 /* Whether that ANSWER shows a Slurm in which a step of ours takes nothing from the job's own. */
 bool slurm_can_overlap(char *const *answer, GError **error);
 
-/* Adds such a step, which does not end when one of its NODES fails. OPTION is for srun, and may be NULL. */
-void slurm_add_step(GPtrArray *parts, int nodes, const char *option, char **environment);
+/* Adds such a step, which does not end when one of its NODES fails. OPTIONS are for srun. */
+void slurm_add_step(GPtrArray *parts, int nodes, const char *const *options, char **environment);
 
 /* The ids of a heterogeneous job's components, joined by "+"; NULL for any other job. The caller frees it. */
 char *slurm_component_ids(char **environment);

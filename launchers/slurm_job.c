@@ -176,8 +176,11 @@ static bool add_component(struct slurm_job *job, char *const *row, GError **erro
         return error_set(error, "job %s has %s nodes, and yawatch follows 1 to %d", job->name, row[NODES],
                          REACH_MOST_NODES);
     g_auto(GStrv) environment = neutral_environment();
-    g_autofree char *option = g_strconcat("--jobid=", row[ID], NULL);
-    slurm_add_step(job->steps, nodes, option, environment);
+    /* srun knows a component only by its place in the whole job. */
+    const char *place = strchr(row[NAME], '+');
+    g_autofree char *id = g_strconcat("--jobid=", place ? job->name : row[ID], NULL);
+    g_autofree char *group = place ? g_strconcat("--het-group=", place + 1, NULL) : NULL;
+    slurm_add_step(job->steps, nodes, (const char *const[]){id, group, NULL}, environment);
     g_ptr_array_add(job->ids, g_strdup(row[ID]));
     return true;
 }
@@ -220,11 +223,8 @@ char **slurm_job_output_files(const struct slurm_job *job)
     g_auto(GStrv) lines = ask((const char *const[]){"scontrol", "show", "job", job->name, NULL}, NULL);
     GPtrArray *files = g_ptr_array_new();
     for (char **line = lines; line && *line; line++) {
-        bool names_file = fnmatch("Std@(Out|Err)=/*", g_strchug(*line), FNM_EXTMATCH) == 0;
-        char *path = names_file ? realpath(strchr(*line, '/'), NULL) : NULL;
-        if (path && access(path, R_OK) == 0)
-            g_ptr_array_add(files, g_strdup(path));
-        free(path);
+        if (fnmatch("Std@(Out|Err)=/*", g_strchug(*line), FNM_EXTMATCH) == 0)
+            g_ptr_array_add(files, g_strdup(strchr(*line, '/')));
     }
     g_ptr_array_add(files, NULL);
     return (char **)g_ptr_array_free(files, FALSE);

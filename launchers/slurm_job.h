@@ -16,7 +16,7 @@ void slurm_job_free(struct slurm_job *job);
 /* Asks again. */
 bool slurm_job_still_runs(const struct slurm_job *job, GError **error);
 
-/* The real paths of those of its output files that can be read on this host. The caller frees them. */
+/* The files for its output and errors, which need not exist on this host. The caller frees them. */
 char **slurm_job_output_files(const struct slurm_job *job);
 
 typedef struct slurm_job SlurmJob;

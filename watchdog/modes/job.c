@@ -4,11 +4,15 @@
 
 #include "launchers/slurm_job.h"
 #include "src/base/error.h"
+#include "watchdog/modes/job_output.h"
 #include "watchdog/modes/observation.h"
 #include "watchdog/nodes/requests.h"
 #include "watchdog/run/tracing.h"
 
 #define NODES_PATIENCE_US (60 * SECOND_US)
+#define LATENESS_US (20 * SECOND_US)
+/* Evidence may be missing for a moment, as while a node loads its libraries. */
+#define SHORTEST_BLINDNESS_US (5 * SECOND_US)
 #define LEAVING_PATIENCE_US (5 * SECOND_US)
 /* srun may fail once by chance. */
 #define MOST_LINK_FAILURES 3
@@ -45,18 +49,23 @@ static struct census take_census(const struct watch *watch)
     return census;
 }
 
+static bool is_called_off(const struct watch *watch)
+{
+    return watch->events->interrupted_by || head_is_suspended(watch->head) ||
+           head_observed(watch->head).failures >= MOST_LINK_FAILURES;
+}
+
 /* Goes on without the nodes that cannot be had, unless that is all of them. */
 static bool reach_nodes(struct watch *watch, const struct slurm_job *job, GError **error)
 {
     int nodes = 0;
     for (unsigned i = 0; i < job->steps->len; i++)
         nodes += ((const struct reach_part *)job->steps->pdata[i])->nodes;
-    for (;; observation_await_round(watch)) {
+    watch_round(watch, false);
+    while (take_census(watch).answered < nodes && !is_called_off(watch) &&
+           watch->summary->now_us < watch->started_us + NODES_PATIENCE_US) {
+        observation_await_round(watch);
         watch_round(watch, false);
-        if (take_census(watch).answered >= nodes ||
-            head_observed(watch->head).failures >= MOST_LINK_FAILURES ||
-            watch->summary->now_us > watch->started_us + NODES_PATIENCE_US || watch->events->interrupted_by)
-            break;
     }
     struct census census = take_census(watch);
     if (census.processes > 0)
@@ -68,29 +77,25 @@ static bool reach_nodes(struct watch *watch, const struct slurm_job *job, GError
     return error_set(error, "job %s has its nodes, but runs nothing on them", job->name);
 }
 
-static void read_old_output(struct watch *watch, char *const *files)
-{
-    for (; *files; files++)
-        follower_add_redirection(watch->follower, 0, -1, *files);
-    follower_poll(watch->follower, OBSERVATION_OLD_OUTPUT_US);
-}
-
-/* A node that is late starts the window anew, so there is time for that while the job stands still. */
+/* The nodes have learnt what is there before they answer, so the first sign of work counts. */
 static void observe(struct watch *watch, int64_t span_us)
 {
-    int64_t learnt_us = g_get_monotonic_time() + OBSERVATION_LEARNING_US;
-    int64_t last_seen_us = learnt_us;
-    for (; !watch->events->interrupted_by; observation_await_round(watch)) {
+    int64_t start_us = g_get_monotonic_time();
+    int64_t last_seen_us = start_us;
+    /* Until now nothing was in sight but the old output, which is no sign of life. */
+    watch->judge = judge_start(&watch->judge.policy, start_us);
+    while (!is_called_off(watch)) {
+        observation_await_round(watch);
         const struct ruling *ruling = watch_round(watch, false);
-        const struct summary *whole = watch->whole;
+        int64_t now_us = watch->whole->now_us;
         watch->is_traced = head_observed(watch->head).traced;
         tracing_seek_proof(watch);
-        last_seen_us = ruling->unseen ? last_seen_us : whole->now_us;
-        bool works = whole->since_us > learnt_us && (whole->reasons & REASONS_MAIN_LINE);
-        bool has_side_work = whole->reasons & REASONS_WORK;
-        if (works || (ruling->verdict != VERDICT_NONE && head_is_up_to_date(watch->head)) ||
-            whole->now_us > last_seen_us + span_us ||
-            whole->now_us > learnt_us + (has_side_work ? 2 : 5) * span_us)
+        last_seen_us = ruling->unseen ? last_seen_us : now_us;
+        /* A node that is late starts the window anew, so a job that stands still gets more time. */
+        int64_t longest_us = 2 * span_us + (ruling->quiet_us > 0 ? LATENESS_US : SECOND_US);
+        if ((watch->whole->reasons & REASONS_MAIN_LINE) ||
+            (ruling->verdict != VERDICT_NONE && head_is_up_to_date(watch->head)) ||
+            now_us > last_seen_us + MAX(span_us, SHORTEST_BLINDNESS_US) || now_us > start_us + longest_us)
             return;
     }
 }
@@ -125,21 +130,27 @@ static void explain_limits(const struct watch *watch, const char *missing_nodes,
                                                  "yawatch's step is cancelled meanwhile"));
 }
 
-static json_t *examine(struct watch *watch, const struct slurm_job *job, char *const *files, GError **error)
+static json_t *examine(struct watch *watch, const struct slurm_job *job, const struct job_output *output,
+                       GError **error)
 {
+    job_output_read(output, watch);
     watch->leads = true;
-    head_observe(watch->head, job->steps, files);
+    head_observe(watch->head, job->steps, output->paths);
     if (!reach_nodes(watch, job, error))
         return NULL;
-    read_old_output(watch, files);
     observe(watch, observation_span(watch->session->settings));
     /* Now, since the nodes fall silent when the rounds end. */
     g_autofree char *missing_nodes = head_describe_missing(watch->head);
     if (watch->whole->reasons & REASONS_MOVING)
         head_sample_shares(watch->head);
-    json_t *result = observation_result(watch);
+    g_autoptr(json_t) result = observation_result(watch);
+    if (head_is_suspended(watch->head)) {
+        error_set(error, "job %s was suspended meanwhile; try again", job->name);
+        return NULL;
+    }
+    job_output_describe(output, result);
     explain_limits(watch, missing_nodes, result);
-    return result;
+    return g_steal_pointer(&result);
 }
 
 static char *marker_for(const struct slurm_job *job)
@@ -163,9 +174,10 @@ int diagnose_slurm_job(struct session *session, struct settings *settings, const
     /* There is no keeper. If we are killed, the nodes see their input end, and leave. */
     struct events events;
     events_open(&events, &session->signal_setup);
+    g_auto(JobOutput) output = job_output_find(session, &events, files);
     struct watch *watch = watch_new(session, &events, &policy, NULL);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(json_t) result = examine(watch, job, files, &failure);
+    g_autoptr(json_t) result = examine(watch, job, &output, &failure);
     g_autoptr(json_t) unconfirmed = json_array();
     head_end(watch->head, LEAVING_PATIENCE_US, unconfirmed);
     watch_free(watch);

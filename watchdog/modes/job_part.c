@@ -37,6 +37,15 @@ struct watch *job_part_watch(const struct session *session, struct events *event
     job_part_search(watch, ids);
     watch_round(watch, false);
     follower_poll(watch->follower, OBSERVATION_OLD_OUTPUT_US);
+    /* The head's requests can wait, and would cut every pause short. */
+    int input = events->input;
+    events->input = -1;
+    for (int64_t learnt_us = g_get_monotonic_time() + OBSERVATION_LEARNING_US;
+         watch->summary->now_us < learnt_us && !events->interrupted_by;) {
+        observation_await_round(watch);
+        watch_round(watch, false);
+    }
+    events->input = input;
     return watch;
 }
 

@@ -3,6 +3,7 @@ libmodes_a_SOURCES = \
 	watchdog/modes/attach.c \
 	watchdog/modes/doctor.c \
 	watchdog/modes/job.c \
+	watchdog/modes/job_output.c watchdog/modes/job_output.h \
 	watchdog/modes/job_part.c watchdog/modes/job_part.h \
 	watchdog/modes/modes.h \
 	watchdog/modes/node.c \

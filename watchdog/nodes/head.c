@@ -323,7 +323,8 @@ char *head_describe_missing(const struct head *head)
 /* A head that only observes has no job to see to, so it does not wait in vain or against its user's will. */
 static bool gives_up(const struct head *head)
 {
-    return head->observes && (head->events->interrupted_by || !routes_use_scheduler(head->routes));
+    return head->observes &&
+           (head->events->interrupted_by || head_is_suspended(head) || !routes_use_scheduler(head->routes));
 }
 
 /* Takes over REQUEST. Waits for the nodes that are in sight. */

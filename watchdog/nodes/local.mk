@@ -20,6 +20,7 @@ TESTS += \
 	tests/cli/nodes-mpich.bats \
 	tests/cli/nodes-slurm.bats \
 	tests/cli/nodes-sites.bats \
+	tests/cli/job.bats \
 	tests/cli/nodes-schedulers.bats \
 	tests/cli/nodes-torch.bats \
 	$(FOREIGN_TESTS)

@@ -259,17 +259,19 @@ void family_adopt_slurm_job(struct family *family, char *const *ids)
 {
     family->omits_supervisors = true;
     g_autoptr(GArray) rows = proctable_read(NULL);
-    /* A supervised command comes first, so that it stands for the script and not the shell around yawatch. */
-    for (int supervised = 1; supervised >= 0; supervised--) {
-        for (unsigned i = 0; rows && i < rows->len; i++) {
-            const struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
-            int command = command_of_keeper(row->parent);
-            bool is_root = (command == row->pid) == supervised && !family_find(family, row->pid) &&
-                           is_of_slurm_job(row, ids) && !is_below_job(*row, ids);
-            struct member *member = is_root ? add_member(family, row) : NULL;
-            if (member && (supervised || !command))
-                member->starter = starter_of(*row);
-        }
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    for (unsigned i = 0; rows && i < rows->len; i++) {
+        struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
+        /* A supervised command comes first, so that it stands for the script, and not the shell above it. */
+        if (!family_find(family, row->pid) && is_of_slurm_job(row, ids) && !is_below_job(*row, ids))
+            g_ptr_array_insert(roots, command_of_keeper(row->parent) == row->pid ? 0 : -1, row);
+    }
+    for (unsigned i = 0; i < roots->len; i++) {
+        const struct proctable_row *row = roots->pdata[i];
+        struct member *member = add_member(family, row);
+        int command = command_of_keeper(row->parent);
+        if (member && (!command || command == row->pid))
+            member->starter = starter_of(*row);
     }
 }
 
