@@ -18,6 +18,10 @@ plays() {
     return "$status"
 }
 
-@test "--job tells a working rank and a slow one from a deadlock" { plays working_rank slow_rank deadlock yama; }
-@test "--job harms nothing when it is cut short, and sees through a job's own yawatch" { plays cut_short supervised; }
-@test "--job diagnoses an array's scripts, and names what it cannot diagnose" { plays scripts bad_input; }
+@test "--job tells a working rank and a slow one from a deadlock, and says what Yama hides" {
+    plays working_rank slow_rank deadlock yama
+}
+
+@test "--job harms nothing when cut short, sees past a job's own yawatch, and names what it cannot diagnose" {
+    plays cut_short supervised scripts bad_input
+}
