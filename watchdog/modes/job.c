@@ -12,7 +12,7 @@
 #define NODES_PATIENCE_US (60 * SECOND_US)
 #define LATENESS_US (20 * SECOND_US)
 /* Evidence may be missing for a moment, as while a node loads its libraries. */
-#define SHORTEST_BLINDNESS_US (5 * SECOND_US)
+#define SHORTEST_BLINDNESS_US (3 * SECOND_US)
 #define LEAVING_PATIENCE_US (5 * SECOND_US)
 /* srun may fail once by chance. */
 #define MOST_LINK_FAILURES 3
