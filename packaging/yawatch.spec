@@ -1,3 +1,6 @@
+# rpmbuild --with slurm also builds the plugin.
+%bcond_with slurm
+
 Name:           yawatch
 Version:        0.3.0
 Release:        1%{?dist}
@@ -10,6 +13,9 @@ BuildRequires:  gcc gcc-c++ make
 BuildRequires:  pkgconfig(glib-2.0) pkgconfig(jansson) pkgconfig(libpcre2-8) pkgconfig(sqlite3) pkgconfig(libcurl)
 BuildRequires:  pkgconfig(hwloc) pkgconfig(libdw) pkgconfig(libelf) pkgconfig(libcurl)
 BuildRequires:  procps-ng-devel
+%if %{with slurm}
+BuildRequires:  slurm-devel
+%endif
 Recommends:     openssh-clients
 
 %description
@@ -22,7 +28,7 @@ rented cloud nodes.
 %setup -q
 
 %build
-%configure --docdir=%{_defaultdocdir}/%{name}
+%configure --docdir=%{_defaultdocdir}/%{name} %{!?with_slurm:ac_cv_header_slurm_spank_h=no}
 %make_build
 
 %install
@@ -32,6 +38,9 @@ rented cloud nodes.
 %license LICENSE
 %{_bindir}/ya*
 %{_libexecdir}/%{name}/
+%if %{with slurm}
+%{_prefix}/lib/%{name}/
+%endif
 %{_datadir}/%{name}/
 %{_datadir}/bash-completion/completions/ya*
 %{_datadir}/modulefiles/%{name}/

@@ -1,4 +1,6 @@
 /* waits SHAPE: hangs whose wait-for graphs are known, and healthy jobs beside them. */
+#include "srun.h"
+
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -272,6 +274,7 @@ int main(int argc, char **argv)
                     &provided);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
+    await_all_under_srun(size);
     snprintf(name, sizeof name, "pid.%d", rank);
     FILE *file = fopen(name, "w");
     if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file) != 0)
