@@ -187,7 +187,7 @@ static bool apply_option(struct settings *settings, struct site_policy *policy, 
                          const char *value, GError **error)
 {
     enum setting setting = settings_file_setting(name);
-    enum site_mode mode;
+    enum site_mode mode = SITE_KILL;
     if (is_users_window(setting) && !policy->allows_windows)
         error_set(error, "this site does not let a job set its windows");
     else if (is_users_window(setting))

@@ -231,14 +231,17 @@ static void skips_a_write(void)
     MPI_Barrier(WORLD);
 }
 
-/* It tells its own percentage of time in MPI, since two cores need not be equally fast. */
+/* It tells its own percentage of time in MPI. Two cores need not be equally fast, so with WORK_BY_CLOCK a
+ * piece of work is so much CPU time, and not so many additions. */
 static void work(int thirds)
 {
     double start = MPI_Wtime(), working = 0;
     while (!may_stop()) {
         working -= MPI_Wtime();
-        for (volatile long i = 0; i < thirds * 4000000L; i++)
-            continue;
+        clock_t end = clock() + thirds * CLOCKS_PER_SEC / 200;
+        for (int piece = 0; getenv("WORK_BY_CLOCK") ? clock() < end : piece < thirds * 40; piece++)
+            for (volatile long i = 0; i < 100000; i++)
+                continue;
         working += MPI_Wtime();
     }
     printf("%d %.0f\n", rank, 100 * (1 - working / (MPI_Wtime() - start)));

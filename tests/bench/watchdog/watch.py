@@ -153,7 +153,7 @@ def recorder():
 
 
 def slow_rank():
-    """Whom --attach names in ten jobs whose rank 1 does three times the work, and in ten even ones."""
+    """Whom --attach names in ten jobs whose rank 1 does three times the work, and in ten even ones. See WORK_BY_CLOCK in waits.c."""
     shell(f"mpicc.openmpi -O2 -pthread {shlex.quote(str(TESTS))}/programs/waits.c -o waits")
     for shape, ranks in ((shape, ranks) for ranks in (2, 4) for shape in ("one_works_more", "all_work_alike")):
         for _ in range(10):
