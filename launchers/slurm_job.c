@@ -103,8 +103,9 @@ static bool check_owner(const char *name, char *const *row, GError **error)
     if (owner == getuid())
         return true;
     const struct passwd *entry = getpwuid(owner);
-    return error_set(error, "job %s belongs to another user, %s; only its owner can diagnose it", name,
-                     entry ? entry->pw_name : row[USER]);
+    return error_set(
+        error, "job %s belongs to another user, %s; only its owner can diagnose it, or root through sudo -u",
+        name, entry ? entry->pw_name : row[USER]);
 }
 
 static bool check_state(const char *name, char *const *row, GError **error)

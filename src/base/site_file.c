@@ -94,7 +94,8 @@ static bool check_sections(const struct ini *ini, bool *is_stated, GError **erro
     for (unsigned i = 0; i < ini->sections->len; i++) {
         const struct ini_section *section = ini->sections->pdata[i];
         g_autofree char *name = name_of(section);
-        if (!settings_file_is_site_section(name))
+        bool has_mode = g_hash_table_contains(section->by_key, "mode") && !g_str_has_prefix(name, "cloud.");
+        if (!settings_file_is_site_section(name) && !has_mode)
             continue;
         bool is_known = strcmp(name, "site") == 0;
         for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++)

@@ -124,5 +124,7 @@ const char *source_name(const json_t *job)
     for (size_t i = 0; says_little && i < json_array_size(attempts); i++)
         if (json_get_text(json_array_get(attempts, i), "program"))
             return json_get_text(json_array_get(attempts, i), "program");
-    return label ? label : "unnamed";
+    /* Every batch script is called slurm_script. */
+    const char *name = json_get_text(json_object_get(job, "job"), "name");
+    return name && g_strcmp0(label, "slurm_script") == 0 ? name : label ? label : "unnamed";
 }

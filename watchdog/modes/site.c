@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "src/base/error.h"
 #include "src/base/site_file.h"
@@ -18,6 +19,13 @@ static bool take_descriptors(GError **error)
         if (fcntl(fd, F_SETFD, FD_CLOEXEC) != 0)
             return error_set(error, "--site: only Slurm's plugin starts this");
     return true;
+}
+
+/* Only the plugin's config= sets the variable here. */
+static bool check_named_file(GError **error)
+{
+    const char *path = g_getenv("YAWATCH_SITE_CONFIG");
+    return !path || access(path, F_OK) == 0 || error_from_errno(error, "config=%s", path);
 }
 
 static void apply_users_options(struct settings *settings, struct site_policy *policy, GPtrArray *complaints)
@@ -40,7 +48,8 @@ int site_supervise(struct session *session, struct settings *settings, GError **
         error_set(error, "--site: only Slurm's plugin starts this");
         return EXIT_OWN_ERROR;
     }
-    if (!take_descriptors(error) || !site_file_load(settings, &policy, warnings, error))
+    if (!take_descriptors(error) || !check_named_file(error) ||
+        !site_file_load(settings, &policy, warnings, error))
         return EXIT_OWN_ERROR;
     bool is_quiet = policy.is_quiet && policy.mode != SITE_KILL;
     apply_users_options(settings, &policy, complaints);

@@ -35,6 +35,7 @@ struct head {
     int launch; /* the newest that uses ssh, or 0 */
     int64_t launch_round;
     bool launch_showed_ranks;
+    bool used_ssh;
     unsigned ended;
     bool warned;
     char *warning;
@@ -238,7 +239,10 @@ static bool may_have_unseen_ranks(struct head *head, const struct starters *star
     }
     head->launch_showed_ranks |=
         head->round - head->launch_round > ROUNDS_UNDER_WAY && summary_live_ranks(&head->roster.whole) > 0;
-    return starters->allocation || (head->launch && !head->launch_showed_ranks);
+    /* A step's tasks end with their srun, but what an ssh has started may outlive it. */
+    head->used_ssh |= starters->hosts->len > 0;
+    return starters->allocation || (head->launch && !head->launch_showed_ranks) ||
+           (head->used_ssh && !head->roster.ranks_seen);
 }
 
 const struct summary *head_merge(struct head *head, const struct summary *local, const struct family *family,

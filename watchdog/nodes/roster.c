@@ -117,7 +117,7 @@ const struct summary *roster_merge(struct roster *roster, const struct summary *
     }
     int64_t live = summary_live_ranks(whole);
     roster->ranks_seen |= live > 0;
-    bool nothing_found = live == 0 && (step_pending || !roster->ranks_seen);
+    bool nothing_found = live == 0 && step_pending;
     whole->reasons |= any_missed                              ? REASONS(UNSEEN_NODE)
                       : tally.accounted < tally.size          ? REASONS(UNSEEN_RANKS)
                       : tally.has_stray_work || nothing_found ? REASONS(UNSEEN_REMOTE)

@@ -19,6 +19,7 @@
 #include "watchdog/run/reap.h"
 #include "watchdog/run/streams.h"
 #include "watchdog/run/tracing.h"
+#include "watchdog/run/visitors.h"
 #include "watchdog/run/watch_json.h"
 
 /* A wait that overran by more than this was a suspension, of us or of the whole machine. */
@@ -47,6 +48,7 @@ struct attempt {
     struct shared_report *shared_report;
     int64_t reported_signal_us; /* when the signal came that it was last updated for */
     int64_t warning_hook_due_us;
+    bool told_of_visitors;
     bool stands_aside;      /* for a yawatch inside a site's job */
     json_t *header;         /* the keys that the live status shares with the result */
     struct result *result;  /* set by the first verdict, which stands */
@@ -234,6 +236,26 @@ static bool all_ranks_are_stopped(const struct summary *summary)
     return summary != NULL;
 }
 
+/* Before a site's job is warned or ruled on. Returns true if its windows have started anew. */
+static bool spare_for_visitors(struct attempt *attempt)
+{
+    struct watch *watch = attempt->watch;
+    const struct ruling *ruling = &watch->ruling;
+    bool is_new_verdict = verdict_is_hang(ruling->verdict) && ruling->verdict != attempt->dry_run.verdict;
+    bool is_warned =
+        (ruling->notices & NOTICE_HALFWAY) && verdict_is_hang(ruling->pending) && !is_sparing(attempt);
+    const char *why =
+        attempt->session->site && (is_new_verdict || is_warned) ? visitors_find(watch->family) : NULL;
+    if (!why)
+        return false;
+    if (!attempt->told_of_visitors)
+        notices_warn(attempt->session, "no progress seen, but the job is left alone: %s", why);
+    attempt->told_of_visitors = true;
+    attempt->awake_us = g_get_monotonic_time();
+    judge_start_over(&watch->judge, attempt->awake_us);
+    return true;
+}
+
 static void run_round(struct attempt *attempt)
 {
     struct watch *watch = attempt->watch;
@@ -251,8 +273,11 @@ static void run_round(struct attempt *attempt)
     attempt->stands_aside = attempt->session->site && inner_watch_has_begun(watch);
     if (attempt->stands_aside)
         attempt->session->site->has_yielded = true;
-    if (events->keeper.ended || attempt->stands_aside)
+    if (events->keeper.ended || attempt->stands_aside || spare_for_visitors(attempt))
         return;
+    /* The site may have backed out since the job started. */
+    if (attempt->session->site && (ruling->notices & NOTICE_HALFWAY))
+        dry_run_spares(&attempt->dry_run, attempt->session, events, ruling->pending);
     tracing_seek_proof(watch);
     watch_json_update_slow_ranks(watch);
     attempt->ended_last_launch &= !watch->whole->new_ranks;

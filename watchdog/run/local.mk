@@ -17,6 +17,7 @@ librun_a_SOURCES = \
 	watchdog/run/streams.c watchdog/run/streams.h \
 	watchdog/run/supervise.c watchdog/run/supervise.h \
 	watchdog/run/tracing.c watchdog/run/tracing.h \
+	watchdog/run/visitors.c watchdog/run/visitors.h \
 	watchdog/run/watch.c watchdog/run/watch.h \
 	watchdog/run/watch_json.c watchdog/run/watch_json.h
 
