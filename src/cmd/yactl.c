@@ -6,21 +6,24 @@
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/client/cli.h"
+#include "src/queue/client/revision.h"
 #include "src/queue/protocol/spec.h"
 
 static const char *const actions[] = {"hold", "release", "priority", "rerun", "purge", NULL};
 
-static const char summary[] = "Changes jobs, named as 7 9 12-20. The actions:\n"
-                              "  hold       keep waiting jobs from starting\n"
-                              "  release    let them start again\n"
-                              "  priority   give waiting jobs the priority of --to\n"
-                              "  rerun      queue finished jobs again\n"
-                              "  purge      forget finished jobs; their output files stay";
+static const char summary[] =
+    "Changes jobs, named as 7 9 12-20. The actions:\n"
+    "  hold       keep waiting jobs from starting\n"
+    "  release    let them start again\n"
+    "  priority   give waiting jobs the priority of --to\n"
+    "  rerun      queue finished jobs again; new options of yasub may follow after --\n"
+    "  purge      forget finished jobs; their output files stay";
 
 struct details {
     char *priority;
     char *age;
     gboolean failed;
+    gboolean new_script;
 };
 
 static bool add_details(json_t *request, const char *action, const struct details *details, GError **error)
@@ -32,8 +35,9 @@ static bool add_details(json_t *request, const char *action, const struct detail
                          details->priority
                              ? "--to goes only with priority"
                              : "give the priority with --to, as in: yactl priority --to 5 ID...");
-    if ((details->age && strcmp(action, "purge") != 0) || (details->failed && strcmp(action, "rerun") != 0))
-        return error_set(error, "--older-than goes with purge, and --failed with rerun");
+    if ((details->age && strcmp(action, "purge") != 0) ||
+        ((details->failed || details->new_script) && strcmp(action, "rerun") != 0))
+        return error_set(error, "--older-than goes with purge, and --failed and --new-script with rerun");
     if (details->priority && !g_ascii_string_to_signed(details->priority, 10, -SPEC_LARGEST_PRIORITY,
                                                        SPEC_LARGEST_PRIORITY, &priority, NULL))
         return error_set(error, "--to: '%s' is not a whole number from -%d to %d", details->priority,
@@ -45,6 +49,7 @@ static bool add_details(json_t *request, const char *action, const struct detail
         return error_set(error, "--older-than: '%s' needs a unit, as in 30d, 12h or 90s", details->age);
     json_object_set_new(request, "priority", json_integer(priority));
     json_object_set_new(request, "older_than", json_integer(age_us));
+    json_object_set_new(request, "new_script", json_boolean(details->new_script));
     json_object_set_new(request, "failed", json_boolean(details->failed));
     return true;
 }
@@ -56,6 +61,8 @@ static const char *parse(int argc, char **argv, json_t *request, GError **error)
     const GOptionEntry entries[] = {
         {"to", 0, 0, G_OPTION_ARG_STRING, &details.priority, "priority: higher ones start first", "N"},
         {"failed", 0, 0, G_OPTION_ARG_NONE, &details.failed, "rerun: only those that did not complete", NULL},
+        {"new-script", 0, 0, G_OPTION_ARG_NONE, &details.new_script,
+         "rerun: copy the script anew, as it is now", NULL},
         {"older-than", 0, 0, G_OPTION_ARG_STRING, &details.age, "purge: only those that ended this long ago",
          "D"},
         {0},
@@ -74,13 +81,32 @@ static const char *parse(int argc, char **argv, json_t *request, GError **error)
     return parsed ? argv[1] : NULL;
 }
 
+/* Takes yasub's options off the end. Ids may follow a "--" too, and never start with a dash. */
+static char **split_off_options(int *argc, char **argv)
+{
+    for (int i = 1; i + 1 < *argc; i++) {
+        if (strcmp(argv[i], "--") == 0 && *argv[i + 1] == '-') {
+            *argc = i;
+            argv[i] = NULL;
+            return &argv[i + 1];
+        }
+    }
+    static char *none[] = {NULL};
+    return none;
+}
+
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) request = json_object();
+    char **options = split_off_options(&argc, argv);
     const char *action = parse(argc, argv, request, &error);
-    if (!action)
+    bool reruns = g_strcmp0(action, "rerun") == 0;
+    if (!action || (*options && !reruns && !error_set(&error, "options after -- go only with rerun")))
         return cli_fail(error, EXIT_USAGE);
+    if (reruns &&
+        !revision_apply(request, json_is_true(json_object_get(request, "new_script")), options, &error))
+        return cli_fail(error, EXIT_REFUSED);
     int64_t changed;
     int status = cli_change(action, request, &changed);
     if (status == 0 || changed > 0)

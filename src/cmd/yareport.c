@@ -5,12 +5,13 @@
 #include "src/base/error.h"
 #include "src/base/text.h"
 #include "src/queue/client/cli.h"
+#include "src/report/array_page.h"
 #include "src/report/page.h"
 #include "src/report/source.h"
 
 static const char summary[] =
     "Draws what happened to a job, as one HTML file that needs no network, and prints its name.\n"
-    "The job is an id of the queue, or a file of yawatch --report.";
+    "The job is an id of the queue, or a file of yawatch --report. Several ids, as in 1-12, share a page.";
 
 static char *page_name(const char *subject, bool is_id)
 {
@@ -39,12 +40,16 @@ static bool write_page(const char *path, const char *page, GError **error)
 static bool draw(char *subject, const char *output, GError **error)
 {
     bool is_id = *subject && !subject[strspn(subject, "0123456789")];
-    g_autoptr(json_t) job = is_id ? source_read_queued(subject, error) : source_read_report(subject, error);
-    if (!job)
-        return false;
-    g_autofree char *page = page_render(job, G_MAXSIZE);
-    g_autofree char *path = output ? g_strdup(output) : page_name(subject, is_id);
-    return write_page(path, page, error);
+    bool are_ids = !is_id && g_ascii_isdigit(*subject) && !subject[strspn(subject, "0123456789-,")] &&
+                   !g_file_test(subject, G_FILE_TEST_EXISTS);
+    g_autoptr(json_t) job = are_ids ? NULL
+                            : is_id ? source_read_queued(subject, error)
+                                    : source_read_report(subject, error);
+    g_autofree char *page = job       ? page_render(job, G_MAXSIZE)
+                            : are_ids ? array_page_render(subject, error)
+                                      : NULL;
+    g_autofree char *path = output ? g_strdup(output) : page_name(subject, is_id || are_ids);
+    return page && write_page(path, page, error);
 }
 
 int main(int argc, char **argv)
@@ -56,7 +61,7 @@ int main(int argc, char **argv)
         {0},
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(GOptionContext) parser = cli_new("yareport", "ID | REPORT", summary);
+    g_autoptr(GOptionContext) parser = cli_new("yareport", "ID | IDS | REPORT", summary);
     g_option_context_add_main_entries(parser, entries, NULL);
     if (!g_option_context_parse(parser, &argc, &argv, &error) ||
         (argc != 2 && !error_set(&error, "name one job id or one report; try yareport --help")))

@@ -1,6 +1,8 @@
 /* Shows the queue's jobs, or waits for them. */
+#include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/client/cli.h"
+#include "src/queue/client/phrase.h"
 #include "src/queue/client/status.h"
 
 static const struct mode {
@@ -13,6 +15,7 @@ static const struct mode {
     {"view", 'v', status_detail, "Attempts, ranks, errors and last output"},
     {"info", 'i', status_info, "Tab-separated task_id=, status=, label= and ip="},
     {"json", 0, status_json, "Everything, with finished jobs, as JSON"},
+    {"outcome", 0, status_outcome, "One word for each job, such as running or completed"},
     {"wait", 0, status_wait, "Wait for them; exit 0 only if all completed"},
     {"watch", 0, status_watch, "A live view, with each rank's recent CPU"},
     {"follow", 'f', status_follow, "Stream one job's output until it ends"},
@@ -21,6 +24,8 @@ static const struct mode {
 struct choices {
     GPtrArray *ids;
     char *label;
+    char *age;
+    gboolean failed;
     gboolean convergence;
     gboolean chosen[G_N_ELEMENTS(modes)];
 };
@@ -35,16 +40,20 @@ static gboolean on_jobs(G_GNUC_UNUSED const char *flag, const char *ids, void *c
 
 static bool parse(int argc, char **argv, struct choices *choices, GError **error)
 {
-    GOptionEntry entries[G_N_ELEMENTS(modes) + 4] = {
+    GOptionEntry entries[G_N_ELEMENTS(modes) + 6] = {
         {"jobs", 'j', G_OPTION_FLAG_IN_MAIN | G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK,
          (void *)on_jobs, "Only these jobs, such as 7 9 12-20", "ID..."},
         {"label", 'J', G_OPTION_FLAG_IN_MAIN, G_OPTION_ARG_FILENAME, &choices->label,
          "Only the jobs with this label", "TEXT"},
+        {"failed", 0, G_OPTION_FLAG_IN_MAIN, G_OPTION_ARG_NONE, &choices->failed,
+         "Only the jobs that failed or hung", NULL},
+        {"since", 0, G_OPTION_FLAG_IN_MAIN, G_OPTION_ARG_STRING, &choices->age,
+         "Leave out those that ended over D ago, as in 12h", "D"},
         {"convergence", 'o', G_OPTION_FLAG_IN_MAIN, G_OPTION_ARG_NONE, &choices->convergence,
          "With -v, how far CRYSTAL has converged", NULL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(modes); i++)
-        entries[i + 3] = (GOptionEntry){modes[i].name,
+        entries[i + 5] = (GOptionEntry){modes[i].name,
                                         modes[i].letter,
                                         G_OPTION_FLAG_IN_MAIN,
                                         G_OPTION_ARG_NONE,
@@ -64,6 +73,23 @@ static bool parse(int argc, char **argv, struct choices *choices, GError **error
     return true;
 }
 
+static bool add_filters(json_t *selection, const struct choices *choices, const struct mode *mode,
+                        GError **error)
+{
+    int64_t age_us = 0;
+    bool lists =
+        !mode || (mode->run != status_wait && mode->run != status_watch && mode->run != status_follow);
+    if (!lists && (choices->failed || choices->age))
+        return error_set(error, "--failed and --since do not go with --%s", mode->name);
+    if (choices->age && !duration_parse(choices->age, &age_us, error))
+        return false;
+    if (choices->age)
+        json_object_set_new(selection, "since", json_real(phrase_now() - duration_seconds(age_us)));
+    if (choices->failed)
+        json_object_set_new(selection, "failed", json_true());
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
@@ -79,6 +105,8 @@ int main(int argc, char **argv)
             parsed = error_set(&error, "--%s and --%s do not go together", mode->name, modes[i].name);
         mode = choices.chosen[i] ? &modes[i] : mode;
     }
+    parsed = parsed && add_filters(selection, &choices, mode, &error);
+    g_free(choices.age);
     if (!parsed)
         return cli_fail(error, EXIT_USAGE);
     if (choices.convergence && mode && mode->run == status_detail)

@@ -16,8 +16,10 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         return cli_fail(error, status);
     for (unsigned i = 0; i < warnings->len; i++)
         text_complain("yasub", "%s", (char *)warnings->pdata[i]);
-    /* An older queue refuses this ask, where it would pass over the backend and run the job itself. */
-    const char *ask = json_get_text(request, "backend") ? "submit_to" : "submit";
+    /* An older queue refuses these asks, where it would pass over the backend or the hook. */
+    const char *ask = json_object_get(json_object_get(request, "spec"), "on_end") ? "submit_with_hook"
+                      : json_get_text(request, "backend")                         ? "submit_to"
+                                                                                  : "submit";
     g_autoptr(json_t) reply = client_ask(ask, request, &error);
     if (!reply)
         return cli_fail(error, EXIT_REFUSED);

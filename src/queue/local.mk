@@ -19,12 +19,15 @@ libclient_a_SOURCES = \
 	src/queue/client/guess.c src/queue/client/guess.h \
 	src/queue/client/job_options.c src/queue/client/job_options.h \
 	src/queue/client/phrase.c src/queue/client/phrase.h \
+	src/queue/client/revision.c src/queue/client/revision.h \
+	src/queue/client/sbatch_options.c src/queue/client/sbatch_options.h \
 	src/queue/client/screen.c src/queue/client/screen.h \
 	src/queue/client/script.c src/queue/client/script.h \
 	src/queue/client/staging.c src/queue/client/staging.h \
 	src/queue/client/status.c src/queue/client/status.h \
 	src/queue/client/submission.c src/queue/client/submission.h \
 	src/queue/client/table.c src/queue/client/table.h \
+	src/queue/client/totals.c src/queue/client/totals.h \
 	src/queue/client/view.h \
 	src/queue/client/view_detail.c \
 	src/queue/client/view_engine.c \

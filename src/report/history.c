@@ -34,6 +34,7 @@ struct group {
     int64_t jobs;
     int64_t attempts;
     int64_t stalls;
+    int64_t failures;
     int64_t healthy;    /* those that measured their quiet spells */
     bool measured_naps; /* older releases did not */
     double stuck_core_s;
@@ -175,6 +176,8 @@ void history_add(struct history *history, const json_t *job, const GPtrArray *re
         tally_nodes(history, group, job, result);
         if (hang_verdict(result) != VERDICT_NONE)
             add_stall(group, job, result);
+        else if (result->verdict == VERDICT_FAILED)
+            group->failures++;
         else if (result->verdict == VERDICT_COMPLETED)
             add_healthy_run(history, group, job, result);
     }
@@ -242,9 +245,9 @@ json_t *history_groups(const struct history *history)
     for (const GList *item = groups; item; item = item->next) {
         const struct group *group = item->data;
         json_array_append_new(
-            list, json_pack("{ss sI sI sI sf sf sf so sI sO sI so}", "name", group->name, "jobs",
+            list, json_pack("{ss sI sI sI sI sf sf sf so sI sO sI so}", "name", group->name, "jobs",
                             (json_int_t)group->jobs, "attempts", (json_int_t)group->attempts, "stalls",
-                            (json_int_t)group->stalls, "stall_rate",
+                            (json_int_t)group->stalls, "failures", (json_int_t)group->failures, "stall_rate",
                             (double)group->stalls / (double)group->attempts, "stuck_core_hours",
                             group->stuck_core_s / HOUR_S, "reaped_core_hours", group->reaped_core_s / HOUR_S,
                             "worst_nodes", worst_nodes(group), "spared_count",

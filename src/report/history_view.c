@@ -95,6 +95,10 @@ void history_view(struct screen *screen, const json_t *group)
                      attempts, plural(attempts), 100 * wire_number(group, "stall_rate"));
     if (wire_integer(group, "stalls") > 0)
         add_losses(screen, group);
+    int64_t failures = wire_integer(group, "failures");
+    if (failures > 0)
+        screen_paragraph(screen, "  failed   ", STYLE_PLAIN, "%" PRId64 " attempt%s ended with an error",
+                         failures, plural(failures));
     if (wire_integer(group, "spared_count") > 0)
         add_spared(screen, group);
     if (wire_integer(group, "healthy_runs") > 0)

@@ -4,6 +4,7 @@ noinst_LIBRARIES += libreport.a
 libreport_a_SOURCES = \
 	src/report/breakdown.c src/report/breakdown.h \
 	src/report/folder.c src/report/folder.h \
+	src/report/array_page.c src/report/array_page.h \
 	src/report/graph_picture.c src/report/graph_picture.h \
 	src/report/hang.c src/report/hang.h \
 	src/report/heatmap.c src/report/heatmap.h \

@@ -138,15 +138,8 @@ static void add_stacks(GString *page, const json_t *attempt)
                  wire_integer(attempt, "ranks_left_out"));
 }
 
-static void add_attempt(GString *page, const json_t *attempt, size_t position)
+void page_add_evidence(GString *page, const json_t *attempt)
 {
-    g_autofree char *command = phrase_command(attempt);
-    int64_t number = wire_integer(attempt, "attempt");
-    html_add(page,
-             "<h2 id='attempt-%zu'>Attempt %" G_GINT64_FORMAT
-             ": <span class='%s'>%s</span></h2>\n<p><code>%s</code></p>\n",
-             position, number ? number : (int64_t)position, tone_of(attempt), html_text(attempt, "verdict"),
-             command);
     if (json_is_integer(json_object_get(attempt, "exit_status")))
         html_add(page, "<p class='faint'>Exit status %" G_GINT64_FORMAT ".</p>\n",
                  wire_integer(attempt, "exit_status"));
@@ -158,6 +151,18 @@ static void add_attempt(GString *page, const json_t *attempt, size_t position)
     add_timeline(page, attempt);
     add_errors(page, json_object_get(attempt, "signatures"));
     add_stacks(page, attempt);
+}
+
+static void add_attempt(GString *page, const json_t *attempt, size_t position)
+{
+    g_autofree char *command = phrase_command(attempt);
+    int64_t number = wire_integer(attempt, "attempt");
+    html_add(page,
+             "<h2 id='attempt-%zu'>Attempt %" G_GINT64_FORMAT
+             ": <span class='%s'>%s</span></h2>\n<p><code>%s</code></p>\n",
+             position, number ? number : (int64_t)position, tone_of(attempt), html_text(attempt, "verdict"),
+             command);
+    page_add_evidence(page, attempt);
 }
 
 static char *title_of(const json_t *job)

@@ -9,3 +9,6 @@ char *page_render(const json_t *job, size_t most_bytes);
 
 /* The start of any of our pages, up to its heading. MORE_STYLE is CSS of our own. */
 GString *page_open(const char *title, const char *more_style);
+
+/* All that a report's ATTEMPT shows, without a heading. */
+void page_add_evidence(GString *page, const json_t *attempt);

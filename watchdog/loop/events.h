@@ -10,7 +10,7 @@ struct events {
     struct keeper keeper;
     struct tracer *tracer;
     struct unwinder *unwinder;
-    pid_t hook; /* the --on-stall or --on-warning command, or 0 once it has ended */
+    pid_t hook; /* a command such as that of --on-stall, or 0 once it has ended */
     int hook_status;
     int input;              /* a descriptor that ends a wait when it is readable, or -1 */
     int64_t round_limit_us; /* past this time, no stack sample waits for a thread or the unwinder */

@@ -361,6 +361,8 @@ static struct result *result_of_own_end(struct attempt *attempt)
                                                            : VERDICT_FAILED;
     struct result *result = make_result(attempt, verdict, watch_json_now(attempt->watch));
     result->exit_status = status;
+    if (verdict == VERDICT_FAILED)
+        json_object_set_new(result->details, "last_line", scanner_last_words(attempt->watch->scanner));
     result->finalized = attempt->watch->whole && attempt->watch->whole->finalized && status != 0;
     json_object_set_new(result->details, "suspects", json_array());
     return result;

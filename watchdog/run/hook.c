@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "src/base/duration.h"
+#include "src/record/explanation.h"
 #include "src/record/verdict.h"
 #include "watchdog/report/report.h"
 
@@ -27,11 +29,20 @@ static char *join(const json_t *list, const char *key, const char *only_if)
     return g_string_free(text, FALSE);
 }
 
+static char *summarize(const json_t *attempt)
+{
+    g_autofree char *why = explanation_of(attempt);
+    json_int_t number = json_integer_value(json_object_get(attempt, "attempt"));
+    g_autofree char *attempts = number > 1 ? g_strdup_printf(" in attempt %lld", number) : g_strdup("");
+    return g_strconcat(json_get_text(attempt, "verdict"), attempts, why ? ": " : "", why, NULL);
+}
+
 static char **environment_for(const json_t *attempt, const char *report, enum setting hook, bool sparing)
 {
     const json_t *ranks = json_object_get(attempt, "ranks");
     char *variables[][2] = {
-        {"YAWATCH_EVENT", g_strdup(hook == SETTING_ON_WARNING ? "warning" : "stall")},
+        {"YAWATCH_EVENT", g_strdup(settings_name(hook) + strlen("on-"))},
+        {"YAWATCH_SUMMARY", summarize(attempt)},
         {"YAWATCH_DRY_RUN", g_strdup(sparing ? "yes" : "no")},
         {"YAWATCH_REPORT", g_strdup(report)},
         {"YAWATCH_VERDICT", g_strdup(json_get_text(attempt, "verdict"))},
@@ -51,13 +62,13 @@ static char **environment_for(const json_t *attempt, const char *report, enum se
     return environment;
 }
 
-static pid_t start(const struct session *session, const char *command, const char *report, char **environment)
+static pid_t start(const struct session *session, const char *command, const char *input, char **environment)
 {
     pid_t pid = fork();
     if (pid != 0)
         return pid;
     setsid();
-    dup2(open(report, O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(open(input, O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     signal_setup_restore(&session->signal_setup);
     execve("/bin/sh", (char *[]){"sh", "-c", (char *)command, NULL}, environment);
@@ -69,7 +80,7 @@ static void await(struct session *session, struct events *events, const char *na
     int64_t limit_us = session->settings->values[SETTING_ON_STALL_TIME].number;
     int64_t deadline_us = g_get_monotonic_time() + limit_us;
     while (events->hook && g_get_monotonic_time() < deadline_us &&
-           !(events->interrupted_by && events->keeper.ended))
+           !(events->interrupted_by && (events->keeper.ended || !events->keeper.command)))
         events_wait(events, deadline_us);
     g_autofree char *limit = duration_format(limit_us);
     if (events->hook) {
@@ -96,16 +107,22 @@ void hook_run(struct session *session, struct events *events, enum setting hook,
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), memory);
     g_autoptr(json_t) attempts = result_list_to_json(session->results);
     g_autoptr(json_t) attempt = result_to_json(result);
-    json_array_append(attempts, attempt);
+    if (hook != SETTING_ON_END)
+        json_array_append(attempts, attempt);
     g_autofree char *text = report_text(attempts);
     dprintf(memory, "%s\n", text);
     g_auto(GStrv) environment = environment_for(attempt, path, hook, sparing);
-    pid_t pid = start(session, command, path, environment);
+    int summary = memfd_create("summary", MFD_CLOEXEC);
+    dprintf(summary, "%s\n", g_environ_getenv(environment, "YAWATCH_SUMMARY"));
+    g_autofree char *input =
+        g_strdup_printf("/proc/%d/fd/%d", getpid(), hook == SETTING_ON_END ? summary : memory);
+    pid_t pid = start(session, command, input, environment);
     events->hook = MAX(pid, 0);
     if (pid < 0)
         stderr_writer_say(&session->stderr_writer, "warning: cannot start the --%s command: %s",
                           settings_name(hook), g_strerror(errno));
     else
         await(session, events, settings_name(hook));
+    close(summary);
     close(memory);
 }

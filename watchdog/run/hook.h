@@ -1,4 +1,4 @@
-/* The --on-warning and --on-stall commands. */
+/* The --on-warning, --on-stall and --on-end commands. */
 #pragma once
 
 #include "watchdog/loop/events.h"

@@ -13,6 +13,7 @@
 #include "watchdog/report/report.h"
 #include "watchdog/run/allocation.h"
 #include "watchdog/run/attempt.h"
+#include "watchdog/run/hook.h"
 #include "watchdog/run/output_backup.h"
 #include "watchdog/run/reporter.h"
 #include "watchdog/run/requeue.h"
@@ -161,6 +162,18 @@ static void hand_back(struct session *session, struct events *events)
         stderr_writer_say(&session->stderr_writer, "cannot requeue: %s", error->message);
 }
 
+/* Only a further signal cuts it short, since its owner wants to hear of a job that was cancelled too. */
+static void tell_of_end(struct session *session, struct events *events)
+{
+    if (!settings_text(session->settings, SETTING_ON_END))
+        return;
+    session_await(session, events, session->stderr_writer.worker, MESSAGES_PATIENCE_US);
+    int interrupted_by = events->interrupted_by;
+    events->interrupted_by = 0;
+    hook_run(session, events, SETTING_ON_END, session->results->pdata[session->results->len - 1], false);
+    events->interrupted_by = events->interrupted_by ? events->interrupted_by : interrupted_by;
+}
+
 /* Returns the exit status. EVENTS is for the waits between attempts. */
 static int run_attempts(struct session *session, struct events *events, GError **error)
 {
@@ -199,6 +212,8 @@ static int run_attempts(struct session *session, struct events *events, GError *
     shared_report_finish(shared_report, session, events);
     if (rerun.wanted && hands_back(session) && !events->interrupted_by)
         hand_back(session, events);
+    else if (!session->record && session->results->len > 0)
+        tell_of_end(session, events);
     return status;
 }
 

@@ -1,12 +1,16 @@
 #include "src/queue/client/job_options.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "src/backends/backend.h"
+#include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/client/cli.h"
-#include "src/queue/protocol/spec.h"
+#include "src/queue/protocol/wire.h"
 #include "src/queue/transfer/files.h"
+
+#define MINUTE_US (60 * SECOND_US)
 
 typedef bool option_fn(struct job_options *options, const char *value, GError **error);
 
@@ -171,6 +175,12 @@ static bool set_nodes(struct job_options *options, const char *value, GError **e
     return set_for_slurm(options, &options->nodes, value, error);
 }
 
+static bool add_for_sbatch(struct job_options *options, const char *value, G_GNUC_UNUSED GError **error)
+{
+    g_ptr_array_add(options->sbatch_lines, g_strdup(value));
+    return set_slurm(options, NULL, NULL);
+}
+
 static const struct option {
     const char *name;
     char letter;
@@ -188,7 +198,7 @@ static const struct option {
     {"after", 0, "IDS", add_after, "Run once these jobs have completed"},
     {"after-any", 0, "IDS", add_after_any, "Run once these jobs have ended in any way"},
     {"hold", 'H', NULL, set_hold, "Wait for yactl release"},
-    {"slurm", 0, NULL, set_slurm, "Run it through Slurm; -p, -A and -N imply this"},
+    {"slurm", 0, NULL, set_slurm, "Run it through Slurm; -p, -A, -N and --sbatch imply this"},
     {"local", 0, NULL, set_local, "Run it here, whatever the default is"},
     {"pool", 0, NULL, set_pool, "Run it on a node of the pool; the next four imply this"},
     {"input", 0, "PATH", add_input, "A file or folder to take along, as it is now"},
@@ -198,6 +208,7 @@ static const struct option {
     {"partition", 'p', "NAME", set_partition, "Slurm's partition"},
     {"account", 'A', "NAME", set_account, "Slurm's account"},
     {"nodes", 'N', "N", set_nodes, "How many of Slurm's nodes"},
+    {"sbatch", 0, "OPTIONS", add_for_sbatch, "Any of sbatch's, as in --sbatch='--qos long'"},
     {"ntasks", 0, "N", set_cores, NULL},
     {"job-name", 0, "TEXT", set_label, NULL},
 };
@@ -250,7 +261,7 @@ static bool takes_next_word(const char *flag)
         return option->argument && (flag[1] == '-' || !flag[2]);
     for (enum setting setting = 0; flag[1] == '-' && setting < SETTING_COUNT; setting++)
         if (strcmp(flag + 2, settings_name(setting)) == 0)
-            return setting != SETTING_DRY_RUN;
+            return setting != SETTING_DRY_RUN && setting != SETTING_REQUEUE;
     return false;
 }
 
@@ -284,10 +295,97 @@ char **job_options_read(struct job_options *options, char **words, bool command_
     return argv[1] ? NULL : rest;
 }
 
+bool job_options_read_script(struct job_options *options, const struct script *script, const char *path,
+                             GError **error)
+{
+    for (unsigned i = 0; i < script->directives->len; i++) {
+        struct script_directive directive = g_array_index(script->directives, struct script_directive, i);
+        char **rest = job_options_read(options, directive.words, false, error);
+        if (rest && *rest)
+            error_set(error, "'%s' is not an option", *rest);
+        if (!rest || *rest) {
+            g_prefix_error(error, "%s:%d: ", path, directive.line);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_for_sbatch(struct job_options *options, const char *line, const char *origin, GError **error)
+{
+    if (sbatch_options_read(&options->sbatch, line, origin, error))
+        return true;
+    g_prefix_error(error, "%s: ", origin);
+    return false;
+}
+
+bool job_options_read_batch_lines(struct job_options *options, const struct script *script, const char *path,
+                                  const char *backend, GPtrArray *warnings, GError **error)
+{
+    bool is_for_slurm = g_strcmp0(backend, BACKEND_SLURM) == 0;
+    for (unsigned i = 0; script && i < script->batch_lines->len; i++) {
+        struct script_directive line = g_array_index(script->batch_lines, struct script_directive, i);
+        g_autofree char *origin = g_strdup_printf("%s:%d: " SCRIPT_BATCH_MARK, path, line.line);
+        if (!is_for_slurm) {
+            g_ptr_array_add(
+                warnings,
+                g_strconcat(origin, " lines are ignored without --slurm; yasub reads #YA lines", NULL));
+            break;
+        }
+        if (!read_for_sbatch(options, line.whole + strlen(SCRIPT_BATCH_MARK), origin, error))
+            return false;
+    }
+    for (unsigned i = 0; i < options->sbatch_lines->len; i++)
+        if (!read_for_sbatch(options, options->sbatch_lines->pdata[i], "--sbatch", error))
+            return false;
+    for (unsigned i = 0; i < options->sbatch.warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(options->sbatch.warnings->pdata[i]));
+    return options->label || !options->sbatch.name || set_label(options, options->sbatch.name, error);
+}
+
+/* Ours come last, and so win. Slurm's limit leaves the supervisor the time to reap the job by its own, and a
+ * minute more. */
+GPtrArray *job_options_for_sbatch(const struct job_options *options, int tasks)
+{
+    const struct setting_value *values = options->settings->values;
+    const char *const named[][2] = {
+        {"partition", options->partition}, {"account", options->account}, {"nodes", options->nodes}};
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < options->sbatch.words->len; i++)
+        g_ptr_array_add(words, g_strdup(options->sbatch.words->pdata[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+        if (named[i][1])
+            g_ptr_array_add(words, g_strdup_printf("--%s=%s", named[i][0], named[i][1]));
+    if (tasks)
+        g_ptr_array_add(words, g_strdup_printf("--ntasks=%d", tasks));
+    int64_t limit_us = values[SETTING_TIME].number + values[SETTING_GRACE].number;
+    if (values[SETTING_ON_STALL].texts->len > 0)
+        limit_us += values[SETTING_ON_STALL_TIME].number;
+    if (limit_us < DURATION_OFF)
+        g_ptr_array_add(words,
+                        g_strdup_printf("--time=%" PRId64, (limit_us + MINUTE_US - 1) / MINUTE_US + 1));
+    return words;
+}
+
+void job_options_take_hook(struct job_options *options, struct spec *spec)
+{
+    struct settings *settings = options->settings;
+    const char *command = settings_text(settings, SETTING_ON_END);
+    if (settings->values[SETTING_ON_END].layer == LAYER_DEFAULT)
+        return;
+    json_decref(spec->on_end);
+    spec->on_end = command ? json_pack("{so sI}", "command", wire_pack_bytes(command), "limit",
+                                       (json_int_t)settings->values[SETTING_ON_STALL_TIME].number)
+                           : NULL;
+    settings->values[SETTING_ON_END].layer = LAYER_DEFAULT;
+}
+
 struct job_options *job_options_new(void)
 {
     struct job_options *options = g_new(struct job_options, 1);
     *options = (struct job_options){settings_new(),
+                                    .sbatch_lines = g_ptr_array_new_with_free_func(g_free),
+                                    .sbatch = sbatch_options_new(),
                                     .after = ranges_new(),
                                     .after_any = ranges_new(),
                                     .inputs = g_ptr_array_new_with_free_func(g_free),
@@ -308,6 +406,8 @@ void job_options_free(struct job_options *options)
     g_free(options->partition);
     g_free(options->account);
     g_free(options->nodes);
+    g_ptr_array_unref(options->sbatch_lines);
+    sbatch_options_clear(&options->sbatch);
     g_clear_pointer(&options->array, g_array_unref);
     g_ptr_array_unref(options->inputs);
     g_ptr_array_unref(options->fetch);

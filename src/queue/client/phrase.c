@@ -81,6 +81,29 @@ char *phrase_elapsed(const json_t *timed, double now)
     return started > 0 && ended > 0 ? phrase_seconds(ended - started) : NULL;
 }
 
+bool phrase_has_failed(const json_t *job)
+{
+    enum verdict outcome = verdict_from_name(json_get_text(job, "outcome"));
+    /* One with a reason was cancelled for the failure of a job before it. */
+    return json_get_text(job, "outcome") && outcome != VERDICT_COMPLETED &&
+           (outcome != VERDICT_CANCELLED || json_get_text(job, "reason"));
+}
+
+double phrase_running_seconds(const json_t *job, double now)
+{
+    double started = wire_number(job, "started");
+    return phrase_is_running(job) && started > 0 ? MAX(now - started, 0) : 0;
+}
+
+char *phrase_total_time(const json_t *job, double now)
+{
+    double earlier = wire_number(job, "run_seconds");
+    if (earlier <= 0)
+        return phrase_elapsed(job, now);
+    return phrase_is_running(job) ? whole_seconds(earlier + phrase_running_seconds(job, now))
+                                  : phrase_seconds(earlier);
+}
+
 char *phrase_progress(const json_t *job, double now, bool brief)
 {
     const json_t *status = json_object_get(job, "status");

@@ -18,6 +18,14 @@ enum style phrase_verdict_style(const char *verdict);
 /* From "started" of a job or an attempt until its "ended", or until NOW while it runs; or NULL. */
 char *phrase_elapsed(const json_t *timed, double now);
 
+/* The time of all of a job's attempts, or NULL. */
+char *phrase_total_time(const json_t *job, double now);
+/* Of the attempt that is running, or 0. */
+double phrase_running_seconds(const json_t *job, double now);
+
+/* It has ended, neither by completing nor by its owner's wish. */
+bool phrase_has_failed(const json_t *job);
+
 /* A running job's progress, and how long it has left; NULL before its first status. BRIEF: for a table,
  * and NULL unless there is reason to worry. */
 char *phrase_progress(const json_t *job, double now, bool brief);

@@ -80,7 +80,7 @@ static const char *after_mark(const char *line, const char *mark)
     return !*rest || strchr(BLANKS "-", *rest) || g_str_has_prefix(rest, NO_BREAK_SPACE) ? rest : NULL;
 }
 
-static bool read_directive(struct parser *parser, const char *text, GError **error)
+static bool read_directive(struct parser *parser, const char *whole, const char *text, GError **error)
 {
     text += strspn(text, BLANKS);
     if (!*text || *text == '#')
@@ -92,9 +92,10 @@ static bool read_directive(struct parser *parser, const char *text, GError **err
     /* GLib takes a # for a comment only after a space, and not after a tab. */
     g_auto(GStrv) pieces = g_strsplit(text, "\t#", 0);
     g_autofree char *spaced = g_strjoinv(" #", pieces);
-    struct script_directive directive = {parser->line, NULL};
+    struct script_directive directive = {.line = parser->line};
     if (!g_shell_parse_argv(spaced, NULL, &directive.words, NULL))
         return error_set(error, "this #YA line has an open quote, or ends in a backslash");
+    directive.whole = g_strchomp(g_strdup(whole));
     g_array_append_val(parser->script->directives, directive);
     return true;
 }
@@ -108,8 +109,19 @@ static void warn_once(struct parser *parser, const char *warning)
     g_ptr_array_add(warnings, g_strdup_printf("%s:%d: %s", parser->path, parser->line, warning));
 }
 
+/* sbatch passes over one that is indented or in other letters, and people use that to turn a line off. */
+static void note_batch_line(struct parser *parser, const char *line, bool is_indented)
+{
+    if (is_indented || !g_str_has_prefix(line, SCRIPT_BATCH_MARK))
+        warn_once(parser, "#SBATCH counts only in capitals, and at the start of a line");
+    else
+        g_array_append_vals(parser->script->batch_lines,
+                            &(struct script_directive){parser->line, NULL, g_strchomp(g_strdup(line))}, 1);
+}
+
 static bool read_line(struct parser *parser, char *line, GError **error)
 {
+    bool is_indented = strspn(line, BLANKS) > 0;
     line += strspn(line, BLANKS);
     if (!*line)
         return true;
@@ -120,11 +132,11 @@ static bool read_line(struct parser *parser, char *line, GError **error)
         return read_interpreter(parser, line + 2, error);
     const char *directive = after_mark(line, "#YA");
     if (directive && !parser->past_header)
-        return read_directive(parser, directive, error);
+        return read_directive(parser, line, directive, error);
     if (directive)
         warn_once(parser, "#YA lines after the first command are ignored");
-    else if (!parser->past_header && after_mark(line, "#SBATCH"))
-        warn_once(parser, "#SBATCH lines are ignored; yasub reads #YA lines");
+    else if (!parser->past_header && after_mark(line, SCRIPT_BATCH_MARK))
+        note_batch_line(parser, line, is_indented);
     else if (!parser->past_header && g_str_has_prefix(line, "#!/"))
         warn_once(parser, "#! counts only on the first line");
     return true;
@@ -133,6 +145,7 @@ static bool read_line(struct parser *parser, char *line, GError **error)
 static void clear_directive(void *directive)
 {
     g_strfreev(((struct script_directive *)directive)->words);
+    g_free(((struct script_directive *)directive)->whole);
 }
 
 static bool check_is_text(const char *path, const char *bytes, size_t size, GError **error)
@@ -153,10 +166,14 @@ struct script *script_parse(const char *path, const char *bytes, size_t size, GE
     GString *text = with_plain_line_ends(bytes, size);
     g_autofree char *lines = g_strdup(text->str);
     g_autoptr(Script) script = g_new(struct script, 1);
-    *script = (struct script){g_string_free_to_bytes(text), g_strsplit("/bin/sh", " ", 0), 1,
+    *script = (struct script){g_string_free_to_bytes(text),
+                              g_strsplit("/bin/sh", " ", 0),
+                              1,
+                              g_array_new(FALSE, FALSE, sizeof(struct script_directive)),
                               g_array_new(FALSE, FALSE, sizeof(struct script_directive)),
                               g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(script->directives, clear_directive);
+    g_array_set_clear_func(script->batch_lines, clear_directive);
     struct parser parser = {script, path, .line = 1};
     for (char *rest = lines; rest; parser.line++) {
         if (!read_line(&parser, strsep(&rest, "\n"), error)) {
@@ -193,6 +210,7 @@ void script_free(struct script *script)
     g_bytes_unref(script->text);
     g_strfreev(script->interpreter);
     g_array_unref(script->directives);
+    g_array_unref(script->batch_lines);
     g_ptr_array_unref(script->warnings);
     g_free(script);
 }

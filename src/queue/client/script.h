@@ -1,19 +1,23 @@
-/* A job script: its text, its interpreter and its #YA lines. */
+/* A job script: its text, its interpreter and its #YA and #SBATCH lines. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
+#define SCRIPT_BATCH_MARK "#SBATCH"
+
 struct script_directive {
     int line;
-    char **words;
+    char **words; /* NULL for an #SBATCH line */
+    char *whole;
 };
 
 struct script {
     GBytes *text;       /* without a byte order mark, and with LF line ends */
     char **interpreter; /* from the #! line, else /bin/sh */
     int interpreter_line;
-    GArray *directives; /* of struct script_directive: those before the first command */
+    GArray *directives;  /* of struct script_directive: those before the first command */
+    GArray *batch_lines; /* likewise, of #SBATCH */
     GPtrArray *warnings;
 };
 

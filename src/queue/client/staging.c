@@ -12,7 +12,7 @@
 #include "src/queue/transfer/inputs.h"
 
 /* Takes PATH. Whatever is wrong with the file, others report. */
-static void read_default(char *path, bool *pool)
+static void read_default(char *path, char **backend)
 {
     g_autoptr(Ini) ini = ini_read(path, NULL);
     g_free(path);
@@ -22,17 +22,19 @@ static void read_default(char *path, bool *pool)
         g_autofree char *name = g_strstrip(g_ascii_strdown(section->name, -1));
         g_autofree char *value =
             entry && strcmp(name, "queue") == 0 ? ini_expand(ini, section, entry, NULL) : NULL;
-        if (value)
-            *pool = strcmp(value, BACKEND_SSH) == 0;
+        if (value) {
+            g_free(*backend);
+            *backend = g_steal_pointer(&value);
+        }
     }
 }
 
-bool staging_is_default(void)
+char *staging_default_backend(void)
 {
-    bool pool = false;
-    read_default(paths_site_config(), &pool);
-    read_default(paths_user_config(), &pool);
-    return pool;
+    char *backend = NULL;
+    read_default(paths_site_config(), &backend);
+    read_default(paths_user_config(), &backend);
+    return backend;
 }
 
 void staging_carry_settings(struct settings *settings)

@@ -4,8 +4,8 @@
 #include "src/queue/client/job_options.h"
 #include "src/queue/protocol/spec.h"
 
-/* Whether the configuration sends a job that names no backend to the pool. */
-bool staging_is_default(void);
+/* The configuration's backend for a job that names none, or NULL. The caller frees it. */
+char *staging_default_backend(void);
 
 /* The node lacks our configuration files, so what they have set goes along as flags. */
 void staging_carry_settings(struct settings *settings);

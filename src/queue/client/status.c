@@ -9,6 +9,7 @@
 #include "src/queue/client/client.h"
 #include "src/queue/client/follow.h"
 #include "src/queue/client/phrase.h"
+#include "src/queue/client/totals.h"
 #include "src/queue/client/view.h"
 #include "src/queue/client/watch.h"
 #include "src/queue/protocol/wire.h"
@@ -27,11 +28,21 @@ struct printer {
     json_t *first_waiting;
     struct screen screen;
     struct table *table;
+    struct totals *totals;
+    const json_t *selection;
 };
+
+static bool passes_filters(const json_t *selection, const json_t *job)
+{
+    return (!json_object_get(selection, "failed") || phrase_has_failed(job)) &&
+           (!json_get_text(job, "outcome") || wire_number(job, "ended") >= wire_number(selection, "since"));
+}
 
 static void on_job(const json_t *job, void *context)
 {
     struct printer *printer = context;
+    if (!passes_filters(printer->selection, job))
+        return;
     printer->print(printer, job);
     printer->printed++;
 }
@@ -50,7 +61,10 @@ static json_t *list(json_t *selection, struct printer *printer, GError **error)
 {
     bool unfinished = !printer->with_finished && json_object_size(selection) == 0;
     json_object_set_new(selection, "unfinished", json_boolean(unfinished));
-    json_object_set_new(selection, "detail", json_integer(printer->detail));
+    bool filters = json_object_get(selection, "failed") || json_object_get(selection, "since");
+    json_object_set_new(selection, "detail",
+                        json_integer(MAX(printer->detail, filters ? DETAIL_SUMMARY : DETAIL_BRIEF)));
+    printer->selection = selection;
     return client_list_jobs(selection, on_job, printer, error);
 }
 
@@ -79,20 +93,38 @@ int status_info(json_t *selection)
     return conclude(list(selection, &(struct printer){.print = print_info}, &error), &error);
 }
 
+static void print_outcome(G_GNUC_UNUSED struct printer *printer, const json_t *job)
+{
+    puts(phrase_state(job));
+}
+
+int status_outcome(json_t *selection)
+{
+    GError *error = NULL;
+    return conclude(
+        list(selection, &(struct printer){print_outcome, DETAIL_SUMMARY, .with_finished = true}, &error),
+        &error);
+}
+
 static void print_row(struct printer *printer, const json_t *job)
 {
     view_jobs_add(printer->table, job, phrase_now());
+    totals_add(printer->totals, job, phrase_now());
 }
 
 int status_table(json_t *selection)
 {
     GError *error = NULL;
     g_autoptr(Table) table = view_jobs_table();
-    struct printer printer = {print_row, DETAIL_SUMMARY, .with_finished = true, .table = table};
+    g_autoptr(Totals) totals = totals_new();
+    struct printer printer = {print_row, DETAIL_SUMMARY, .with_finished = true, .table = table,
+                              .totals = totals};
     json_t *remarks = list(selection, &printer, &error);
     screen_open(&printer.screen);
-    if (remarks)
+    if (remarks) {
         table_render(table, &printer.screen, 0);
+        totals_view(totals, &printer.screen);
+    }
     screen_flush(&printer.screen);
     screen_clear(&printer.screen);
     return conclude(remarks, &error);

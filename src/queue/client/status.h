@@ -1,4 +1,5 @@
 /* What yastatus does. Each call prints, takes the "ids" and "label" of SELECTION, and gives an exit status.
+ * The listings also take "failed" and "since".
  */
 #pragma once
 
@@ -6,6 +7,7 @@
 
 int status_lines(json_t *selection);
 int status_info(json_t *selection);
+int status_outcome(json_t *selection);
 int status_table(json_t *selection);
 int status_detail(json_t *selection);
 /* The same, with how far each running CRYSTAL job has converged. */

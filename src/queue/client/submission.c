@@ -1,12 +1,10 @@
 #include "src/queue/client/submission.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "src/backends/backend.h"
-#include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/base/inheritance.h"
 #include "src/base/settings_file.h"
@@ -23,7 +21,6 @@
 #define DEFAULT_OUTPUT "yawatch-%j.%t.out"
 #define DEFAULT_RETRIES 2
 #define STANDARD_INPUT "-"
-#define MINUTE_US (60 * SECOND_US)
 
 struct submission {
     struct job_options *options;
@@ -48,16 +45,8 @@ static bool names_script(const char *word)
 static bool read_directives(struct submission *submission, const char *path, GError **error)
 {
     const struct script *script = submission->script;
-    for (unsigned i = 0; i < script->directives->len; i++) {
-        struct script_directive directive = g_array_index(script->directives, struct script_directive, i);
-        char **rest = job_options_read(submission->options, directive.words, false, error);
-        if (rest && *rest)
-            error_set(error, "'%s' is not an option", *rest);
-        if (!rest || *rest) {
-            g_prefix_error(error, "%s:%d: ", path, directive.line);
-            return false;
-        }
-    }
+    if (!job_options_read_script(submission->options, script, path, error))
+        return false;
     for (unsigned i = 0; i < script->warnings->len; i++)
         g_ptr_array_add(submission->warnings, g_strdup(script->warnings->pdata[i]));
     return true;
@@ -90,11 +79,17 @@ static bool read_words(struct submission *submission, char **words, GError **err
 static bool settle_backend(struct submission *submission, GError **error)
 {
     struct job_options *options = submission->options;
-    if (!options->backend && staging_is_default())
+    g_autofree char *usual = options->backend ? NULL : staging_default_backend();
+    if (g_strcmp0(usual, BACKEND_SSH) == 0)
         options->backend = BACKEND_SSH;
+    if (!job_options_read_batch_lines(options, submission->script, submission->spec.command[0],
+                                      options->backend ? options->backend : usual, submission->warnings,
+                                      error))
+        return false;
     submission->for_pool = g_strcmp0(options->backend, BACKEND_SSH) == 0;
-    if (submission->for_pool && (options->partition || options->account || options->nodes))
-        return error_set(error, "-p, -A and -N are for Slurm, and not for the pool");
+    if (submission->for_pool &&
+        (options->partition || options->account || options->nodes || options->sbatch_lines->len))
+        return error_set(error, "-p, -A, -N and --sbatch are for Slurm, and not for the pool");
     return submission->for_pool ||
            options->inputs->len + options->fetch->len + options->variables->len == 0 ||
            error_set(error, "--input, --fetch and --env are for the pool alone");
@@ -114,6 +109,7 @@ static bool settle_settings(struct submission *submission, GError **error)
         return false;
     settings_set(settings, SETTING_RETRIES, "0", LAYER_FLAG, "flag", NULL);
     settings_set(settings, SETTING_REPORT, "", LAYER_FLAG, "flag", NULL);
+    job_options_take_hook(submission->options, spec);
     if (submission->for_pool)
         staging_carry_settings(settings);
     GPtrArray *flags = g_ptr_array_new();
@@ -138,6 +134,8 @@ static bool describe_process(struct submission *submission, GError **error)
     spec->folder = options->folder ? in_folder(here, options->folder) : g_strdup(here);
     spec->output = g_strdup(options->output ? options->output : DEFAULT_OUTPUT);
     spec->error = g_strdup(options->error);
+    if (submission->script && strcmp(spec->command[0], STANDARD_INPUT) != 0)
+        spec->script_path = in_folder(here, spec->command[0]);
     spec->limits = inheritance_read_limits();
     spec->umask = (int)umask(0);
     umask((mode_t)spec->umask);
@@ -278,28 +276,6 @@ static GBytes *job_environment(const struct submission *submission)
     return environment_pack(environment);
 }
 
-/* Slurm's limit leaves the supervisor the time to reap the job by its own, and a minute more. */
-static char **batch_options(const struct job_options *options, int tasks)
-{
-    const struct setting_value *values = options->settings->values;
-    const char *const named[][2] = {
-        {"partition", options->partition}, {"account", options->account}, {"nodes", options->nodes}};
-    GPtrArray *words = g_ptr_array_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
-        if (named[i][1])
-            g_ptr_array_add(words, g_strdup_printf("--%s=%s", named[i][0], named[i][1]));
-    if (tasks)
-        g_ptr_array_add(words, g_strdup_printf("--ntasks=%d", tasks));
-    int64_t limit_us = values[SETTING_TIME].number + values[SETTING_GRACE].number;
-    if (values[SETTING_ON_STALL].texts->len > 0)
-        limit_us += values[SETTING_ON_STALL_TIME].number;
-    if (limit_us < DURATION_OFF)
-        g_ptr_array_add(words,
-                        g_strdup_printf("--time=%" PRId64, (limit_us + MINUTE_US - 1) / MINUTE_US + 1));
-    g_ptr_array_add(words, NULL);
-    return (char **)g_ptr_array_free(words, FALSE);
-}
-
 static json_t *build_request(struct submission *submission, GError **error)
 {
     const struct job_options *options = submission->options;
@@ -314,8 +290,11 @@ static json_t *build_request(struct submission *submission, GError **error)
         !staging_prepare(options, submission->script != NULL, &submission->spec, submission->warnings, error))
         return NULL;
     int cores = settle_cores(submission, command_line);
-    int tasks = options->cores || (cores > 1 && cores < SPEC_MOST_CORES) ? cores : 0;
-    submission->spec.batch_options = batch_options(options, tasks);
+    bool is_good_guess = cores > 1 && cores < SPEC_MOST_CORES && !options->sbatch.counts_tasks;
+    int tasks = options->cores || is_good_guess ? cores : 0;
+    GPtrArray *batch_options = job_options_for_sbatch(options, tasks);
+    g_ptr_array_add(batch_options, NULL);
+    submission->spec.batch_options = (char **)g_ptr_array_free(batch_options, FALSE);
     json_t *indices = json_array();
     for (unsigned i = 0; options->array && i < options->array->len; i++)
         json_array_append_new(indices, json_integer(g_array_index(options->array, int, i)));

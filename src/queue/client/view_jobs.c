@@ -52,7 +52,7 @@ void view_jobs_add(struct table *table, const json_t *job, double now)
     table_take(table, STYLE_PLAIN, number_unless_zero(job, "priority"));
     table_take(table, wire_integer(job, "attempt") > 1 ? STYLE_WARNING : STYLE_PLAIN,
                number_unless_zero(job, "attempt"));
-    table_take(table, STYLE_PLAIN, phrase_elapsed(job, now));
+    table_take(table, STYLE_PLAIN, phrase_total_time(job, now));
     table_take(table, STYLE_PLAIN, phrase_time(json_object_get(job, "submitted")));
     table_take(table, phrase_is_running(job) ? STYLE_WARNING : STYLE_PLAIN,
                reason ? g_strdup(reason) : phrase_progress(job, now, true));

@@ -147,3 +147,21 @@ char *ranges_format(struct range range)
         return g_strdup_printf("%" PRId64, range.first);
     return g_strdup_printf("%" PRId64 "-%" PRId64, range.first, range.last);
 }
+
+void ranges_append(GArray *ranges, int64_t id)
+{
+    if (ranges->len > 0 && ranges_at(ranges, ranges->len - 1).last == id - 1)
+        g_array_index(ranges, struct range, ranges->len - 1).last = id;
+    else
+        g_array_append_vals(ranges, &(struct range){id, id}, 1);
+}
+
+char *ranges_join(const GArray *ranges)
+{
+    GString *text = g_string_new(NULL);
+    for (unsigned i = 0; i < ranges->len; i++) {
+        g_autofree char *range = ranges_format(ranges_at(ranges, i));
+        g_string_append_printf(text, "%s%s", i ? "," : "", range);
+    }
+    return g_string_free(text, FALSE);
+}

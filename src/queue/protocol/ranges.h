@@ -31,6 +31,12 @@ GArray *ranges_unpack(const json_t *value, GError **error);
 /* "7" or "3-5". The caller frees it. */
 char *ranges_format(struct range range);
 
+/* ID is above all that RANGES has. */
+void ranges_append(GArray *ranges, int64_t id);
+
+/* "3-5,9". The caller frees it. */
+char *ranges_join(const GArray *ranges);
+
 static inline struct range ranges_at(const GArray *ranges, unsigned index)
 {
     return g_array_index(ranges, struct range, index);

@@ -24,6 +24,10 @@ json_t *spec_pack(const struct spec *spec)
         json_object_set(value, "engine", spec->engine);
     if (spec->webhook)
         json_object_set(value, "webhook", spec->webhook);
+    if (spec->on_end)
+        json_object_set(value, "on_end", spec->on_end);
+    if (spec->script_path)
+        json_object_set_new(value, "script_path", wire_pack_bytes(spec->script_path));
     json_object_set_new(value, "folder", wire_pack_bytes(spec->folder));
     json_object_set_new(value, "output", wire_pack_bytes(spec->output));
     json_object_set_new(value, "error", wire_pack_bytes(spec->error));
@@ -46,6 +50,8 @@ bool spec_unpack(const json_t *value, struct spec *spec, GError **error)
         .inputs = g_strdup(json_get_text(value, "inputs")),
         .engine = json_incref(json_object_get(value, "engine")),
         .webhook = json_incref(json_object_get(value, "webhook")),
+        .on_end = json_incref(json_object_get(value, "on_end")),
+        .script_path = wire_unpack_bytes(json_object_get(value, "script_path")),
         .limits = json_incref(json_object_get(value, "limits")),
         .umask = (int)(wire_integer(value, "umask") & 0777),
         .retries = (int)CLAMP(wire_integer(value, "retries"), 0, INT_MAX - 1),
@@ -71,6 +77,8 @@ void spec_clear(struct spec *spec)
     g_free(spec->inputs);
     json_decref(spec->engine);
     json_decref(spec->webhook);
+    json_decref(spec->on_end);
+    g_free(spec->script_path);
     json_decref(spec->limits);
     *spec = (struct spec){0};
 }

@@ -445,6 +445,16 @@ json_t *scanner_tail(struct scanner *scanner)
     return tail_to_json(&tail);
 }
 
+json_t *scanner_last_words(struct scanner *scanner)
+{
+    g_autoptr(json_t) lines = scanner_tail(scanner);
+    for (size_t i = json_array_size(lines); i-- > 0;)
+        for (const char *at = json_string_value(json_array_get(lines, i)); *at; at = g_utf8_next_char(at))
+            if (g_unichar_isalpha(g_utf8_get_char(at)))
+                return json_incref(json_array_get(lines, i));
+    return json_null();
+}
+
 char *scanner_take_warning(struct scanner *scanner)
 {
     g_mutex_lock(&scanner->mutex);

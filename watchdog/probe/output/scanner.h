@@ -40,5 +40,8 @@ json_t *scanner_findings(struct scanner *scanner, int64_t cleared_us);
 /* The last lines, safe to print. */
 json_t *scanner_tail(struct scanner *scanner);
 
+/* The last of them that has a letter, or null. */
+json_t *scanner_last_words(struct scanner *scanner);
+
 /* As matcher_take_warning. */
 char *scanner_take_warning(struct scanner *scanner);

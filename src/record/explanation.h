@@ -1,0 +1,7 @@
+/* Why an attempt ended as it did, in one line and in the job's own words. */
+#pragma once
+
+#include "src/record/json.h"
+
+/* ATTEMPT is a report's entry. NULL if its verdict says it all. The caller frees it. */
+char *explanation_of(const json_t *attempt);
