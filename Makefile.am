@@ -25,6 +25,7 @@ CLEANFILES =
 TESTS = $(check_PROGRAMS)
 
 libbase_a_SOURCES = \
+	src/base/child.c src/base/child.h \
 	src/base/command.c src/base/command.h \
 	src/base/disk.c src/base/disk.h \
 	src/base/duration.c src/base/duration.h \
@@ -37,6 +38,7 @@ libbase_a_SOURCES = \
 	src/base/settings.c src/base/settings.h \
 	src/base/settings_file.c src/base/settings_file.h \
 	src/base/site_file.c src/base/site_file.h \
+	src/base/ssh.c src/base/ssh.h \
 	src/base/text.c src/base/text.h \
 	src/base/words.h \
 	src/base/worker.c src/base/worker.h

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "src/backends/starter.h"
+#include "src/base/child.h"
 #include "src/base/error.h"
 #include "src/base/inheritance.h"
 #include "src/base/paths.h"
@@ -88,14 +89,5 @@ enum record_state local_check(const struct attempt *attempt, json_t **result, GE
 pid_t local_sweep(const struct attempt *attempt, GError **error)
 {
     g_autofree char *supervisor = paths_program("yawatch");
-    char *argv[] = {supervisor, "--sweep", attempt->folder, NULL};
-    pid_t child = fork();
-    if (child == 0) {
-        inheritance_reset();
-        execv(supervisor, argv);
-        _exit(EXIT_NOT_FOUND);
-    }
-    if (child < 0)
-        error_from_errno(error, "cannot start a process");
-    return child;
+    return child_spawn((const char *const[]){supervisor, "--sweep", attempt->folder, NULL}, NULL, error);
 }

@@ -5,9 +5,9 @@
 #include "src/backends/slurm.h"
 #include "src/backends/slurm_shared.h"
 #include "src/backends/starter.h"
+#include "src/base/child.h"
 #include "src/base/command.h"
 #include "src/base/error.h"
-#include "src/base/inheritance.h"
 
 #define COMMAND_PATIENCE_S 60
 /* How long a running supervisor has to obey a cancellation by itself. */
@@ -130,7 +130,6 @@ static void ask_one_slurm(struct subject *subjects, size_t count)
 
 G_GNUC_NORETURN static void inquire(const GPtrArray *attempts)
 {
-    inheritance_reset();
     struct subject *subjects = g_new0(struct subject, attempts->len);
     for (unsigned i = 0; i < attempts->len; i++) {
         const struct attempt *attempt = attempts->pdata[i];
@@ -151,10 +150,8 @@ G_GNUC_NORETURN static void inquire(const GPtrArray *attempts)
 
 pid_t slurm_inquire(const GPtrArray *attempts, GError **error)
 {
-    pid_t child = fork();
+    pid_t child = child_fork(NULL, error);
     if (child == 0)
         inquire(attempts);
-    if (child < 0)
-        error_from_errno(error, "cannot start a process");
     return child;
 }

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/error.h"
 #include "src/base/excerpt.h"
-#include "src/base/inheritance.h"
 #include "src/base/paths.h"
 #include "src/base/words.h"
 
@@ -129,8 +129,6 @@ bool starter_enter_folder(const struct attempt *attempt, const struct launch *la
 G_GNUC_NORETURN static void run(const char *supervisor, const struct attempt *attempt,
                                 const struct launch *launch, starter_fn *start)
 {
-    setsid();
-    inheritance_reset();
     if (!starter_make_link(attempt->folder, CLAIM_LINK, identify(getpid())))
         _exit(EXIT_OWN_ERROR);
     GError *error = NULL;
@@ -159,11 +157,9 @@ pid_t starter_fork(const struct attempt *attempt, const struct launch *launch, s
     }
     if (!make_folder(attempt, error))
         return -1;
-    pid_t child = fork();
+    pid_t child = child_fork(&(struct child_options){.own_session = true}, error);
     if (child == 0)
         run(supervisor, attempt, launch, start);
-    if (child < 0)
-        error_from_errno(error, "cannot start a process");
     return child;
 }
 

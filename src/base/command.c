@@ -14,15 +14,22 @@ static void limit_time(void *seconds)
     alarm(*(unsigned *)seconds);
 }
 
+bool command_run(const char *const *argv, char **environment, unsigned seconds, struct command_end *end,
+                 GError **error)
+{
+    return g_spawn_sync(NULL, (char **)argv, environment,
+                        environment ? G_SPAWN_SEARCH_PATH_FROM_ENVP : G_SPAWN_SEARCH_PATH, limit_time,
+                        &seconds, &end->output, &end->complaint, &end->wait_status, error);
+}
+
 char *command_output(const char *const *argv, char **environment, unsigned seconds, GError **error)
 {
-    g_autofree char *output = NULL;
-    g_autofree char *complaint = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, (char **)argv, environment,
-                      environment ? G_SPAWN_SEARCH_PATH_FROM_ENVP : G_SPAWN_SEARCH_PATH, limit_time, &seconds,
-                      &output, &complaint, &status, error))
+    struct command_end end;
+    if (!command_run(argv, environment, seconds, &end, error))
         return NULL;
+    g_autofree char *output = end.output;
+    g_autofree char *complaint = end.complaint;
+    int status = end.wait_status;
     if (status == 0)
         return g_steal_pointer(&output);
     g_auto(GStrv) lines = g_strsplit(g_strstrip(complaint), "\n", 0);

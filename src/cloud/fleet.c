@@ -64,10 +64,10 @@ struct rented_node *fleet_find(const struct fleet *fleet, const char *name)
 
 struct rented_node *fleet_add(struct fleet *fleet, int cloud, int64_t now_us)
 {
-    const struct cloud *seller = fleet_cloud(fleet, cloud);
-    struct rented_node node = {.cloud = cloud, .ordered_us = now_us, .cores = fleet_new_cores(seller)};
-    node.price = seller->policy.price > 0 ? seller->policy.price : seller->offer.price;
-    /* The time keeps names new even after the books are lost. */
+    const struct cloud *owner = fleet_cloud(fleet, cloud);
+    struct rented_node node = {.cloud = cloud, .ordered_us = now_us, .cores = fleet_new_cores(owner)};
+    node.price = owner->policy.price > 0 ? owner->policy.price : owner->offer.price;
+    /* The time keeps names new even after the stored fleet is lost. */
     fleet->serial = MAX(fleet->serial + 1, now_us / SECOND_US);
     g_snprintf(node.name, sizeof node.name, "yaw-%.6s-%" G_GINT64_MODIFIER "x", fleet->owner, fleet->serial);
     g_array_append_val(fleet->nodes, node);

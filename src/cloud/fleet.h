@@ -1,4 +1,5 @@
-/* The books on rented nodes: plain data, with no clock and no I/O. Times are Unix microseconds. */
+/* The fleet, which is the rented nodes and their clouds: plain data, with no clock and no I/O. Times are Unix
+ * microseconds. */
 #pragma once
 
 #include <glib.h>
@@ -104,7 +105,7 @@ json_t *fleet_to_json(const struct fleet *fleet);
 struct fleet *fleet_from_json(const json_t *stored, GError **error);
 
 /* Call it for each configured cloud after a start. Gives its index, or -1 past FLEET_MOST_CLOUDS. The nodes
- * of a cloud that is no longer configured stay in the books. */
+ * of a cloud that is no longer configured stay in the fleet. */
 int fleet_configure(struct fleet *fleet, const char *name, const struct cloud_policy *policy);
 
 /* NULL if there is none. The pointer holds until the fleet next changes. */

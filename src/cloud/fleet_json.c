@@ -1,4 +1,4 @@
-/* The stored form of the books. */
+/* The stored form of the fleet. */
 #include <stddef.h>
 #include <string.h>
 
@@ -69,7 +69,7 @@ static bool read_fields(const struct field *field, const json_t *object, void *r
         else if (field->kind == MONEY && json_is_number(value))
             *(double *)member = json_number_value(value);
         else
-            return error_set(error, "the books on rented nodes lack '%s'", field->name);
+            return error_set(error, "the stored fleet lacks '%s'", field->name);
     }
     return true;
 }
@@ -110,7 +110,7 @@ static bool read_fleet(struct fleet *fleet, const json_t *stored, GError **error
     const json_t *nodes = json_object_get(stored, "nodes");
     if (json_integer_value(json_object_get(stored, "format")) != FLEET_FORMAT || !json_is_array(nodes) ||
         json_array_size(clouds) > FLEET_MOST_CLOUDS)
-        return error_set(error, "the books on rented nodes are not in format %d", FLEET_FORMAT);
+        return error_set(error, "the stored fleet is not in format %d", FLEET_FORMAT);
     g_array_set_size(fleet->clouds, (unsigned)json_array_size(clouds));
     g_array_set_size(fleet->nodes, (unsigned)json_array_size(nodes));
     for (unsigned i = 0; i < fleet->clouds->len; i++)

@@ -7,7 +7,7 @@ libcloud_a_SOURCES = \
 	src/cloud/explain.c \
 	src/cloud/fleet.c src/cloud/fleet.h \
 	src/cloud/fleet_json.c \
-	src/cloud/news.c src/cloud/news.h \
+	src/cloud/results.c src/cloud/results.h \
 	src/cloud/planner.c src/cloud/planner.h \
 	src/cloud/provider.c src/cloud/provider.h \
 	src/cloud/reply.c src/cloud/reply.h

@@ -1,7 +1,7 @@
 #include "src/cloud/planner.h"
 
 #include "src/base/duration.h"
-#include "src/cloud/news.h"
+#include "src/cloud/results.h"
 
 #define MOST_CALLS 8 /* creates and deletes at once, for each cloud */
 #define UNKNOWN_CORES INT_MAX
@@ -59,7 +59,7 @@ static void give_up(struct round *round, struct rented_node *node, const char *w
 {
     g_autofree char *limit = duration_format(after_us);
     g_autofree char *why = g_strconcat(what, limit, *node->note ? ": " : "", node->note, NULL);
-    news_failed(round->fleet, node, why, round->now_us);
+    results_failed(round->fleet, node, why, round->now_us);
     drain(round, node, why);
 }
 
@@ -261,7 +261,7 @@ static void tend_cloud(struct round *round, int index)
     if (round->now_us > cloud->retry_us + FAILURE_MEMORY * cloud->policy.poll_us && tally->coming == 0)
         cloud->failures = 0;
     int polls = tally->moving ? 1 : tally->nodes ? STEADY_LIST_INTERVAL : EMPTY_LIST_INTERVAL;
-    int64_t wait_us = cloud->list_failures ? news_backoff_us(cloud, cloud->list_failures)
+    int64_t wait_us = cloud->list_failures ? results_backoff_us(cloud, cloud->list_failures)
                       : cloud->listed      ? polls * cloud->policy.poll_us
                                            : 0;
     if (!cloud->configured || cloud->listing ||

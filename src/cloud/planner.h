@@ -1,6 +1,6 @@
-/* Decides what to rent and to return. Pure: it changes only the books, and the caller does the rest.
+/* Decides what to rent and to return. Pure: it changes only the fleet, and the caller does the rest.
  *
- * Commit the books after each plan and before its actions. For a dry run, plan on a fleet_copy. */
+ * Commit the fleet after each plan and before its actions. For a dry run, plan on a fleet_copy. */
 #pragma once
 
 #include "src/cloud/fleet.h"
@@ -32,12 +32,12 @@ struct planner_input {
 };
 
 enum action_kind {
-    ACTION_LIST,   /* then news_listed */
-    ACTION_CREATE, /* then news_created */
-    ACTION_SET_UP, /* reach it over ssh and install; then news_set_up. Give it a time limit; it may be
+    ACTION_LIST,   /* then results_listed */
+    ACTION_CREATE, /* then results_created */
+    ACTION_SET_UP, /* reach it over ssh and install; then results_set_up. Give it a time limit; it may be
                       repeated */
     ACTION_DRAIN,  /* for the log: the phase itself keeps jobs away */
-    ACTION_DELETE, /* drop it from the pool; then news_deleted */
+    ACTION_DELETE, /* drop it from the pool; then results_deleted */
 };
 
 struct action {
@@ -46,7 +46,7 @@ struct action {
     char node[FLEET_NAME_SIZE]; /* "" for a list */
 };
 
-/* Gives an array of struct action. Plan again after any news, when jobs or their nodes change, and at
+/* Gives an array of struct action. Plan again after any result, when jobs or their nodes change, and at
  * WAKE_US, which is INT64_MAX without a cloud. */
 GArray *planner_plan(struct fleet *fleet, const struct planner_input *input, int64_t *wake_us);
 

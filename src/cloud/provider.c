@@ -3,12 +3,11 @@
 #include <errno.h>
 #include <glib-unix.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/duration.h"
 #include "src/base/error.h"
-#include "src/base/inheritance.h"
 #include "src/record/json.h"
 
 #define LARGEST_COMPLAINT (64 * 1024)
@@ -134,10 +133,19 @@ static json_t *make_request(const struct cloud_config *config, const struct flee
     return request;
 }
 
-static void prepare_child(void *request_fd)
+static bool spawn_with_pipes(struct provider_call *call, const char *const *argv, int input, GError **error)
 {
-    dup2(*(int *)request_fd, STDIN_FILENO);
-    inheritance_reset();
+    int output[2] = {-1, -1};
+    int complaint[2] = {-1, -1};
+    bool started = (pipe2(output, O_CLOEXEC) == 0 && pipe2(complaint, O_CLOEXEC) == 0) ||
+                   error_from_errno(error, "cannot start the provider");
+    struct child_options options = {.streams = CHILD_STREAMS(input, output[1], complaint[1])};
+    started = started && child_spawn(argv, &options, error) > 0;
+    close(output[1]);
+    close(complaint[1]);
+    call->output.fd = output[0];
+    call->complaint.fd = complaint[0];
+    return started;
 }
 
 /* timeout(1) ends the program's whole process group: politely at PATIENCE_US, and for good at call_time. */
@@ -157,15 +165,11 @@ static bool spawn(struct provider_call *call, const struct cloud_config *config,
     for (char **word = config->command; *word; word++)
         g_ptr_array_add(argv, *word);
     g_ptr_array_add(argv, NULL);
-    int request_fd = memfd_create("request", MFD_CLOEXEC);
+    g_autofree char *text = json_dumps(request, JSON_COMPACT);
+    int request_fd = text ? child_input(text, error) : -1;
     if (request_fd < 0)
-        return error_from_errno(error, "cannot pass the request");
-    bool started =
-        ((json_dumpfd(request, request_fd, JSON_COMPACT) == 0 && lseek(request_fd, 0, SEEK_SET) == 0) ||
-         error_from_errno(error, "cannot pass the request")) &&
-        g_spawn_async_with_pipes(NULL, (char **)argv->pdata, NULL,
-                                 G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, prepare_child,
-                                 &request_fd, NULL, NULL, &call->output.fd, &call->complaint.fd, error);
+        return false;
+    bool started = spawn_with_pipes(call, (const char *const *)argv->pdata, request_fd, error);
     close(request_fd);
     return started;
 }

@@ -10,7 +10,7 @@
 #include "src/queue/client/cli.h"
 #include "src/queue/protocol/environment.h"
 #include "src/queue/queue_config.h"
-#include "src/queue/rental/books.h"
+#include "src/queue/rental/stored_fleet.h"
 #include "src/queue/service.h"
 
 #define STILL_RENTED "WARNING: these nodes are still rented, and are returned only while the queue runs: %s"
@@ -75,7 +75,7 @@ int main(int argc, char **argv)
     else if (home && (!(stop || replace) || service_stop(home, &error)) && !stop)
         service_start(home, &error);
     bool no_queue = stop ? !error : error && !foreground;
-    g_autofree char *rented = home && no_queue ? books_read_reminder(home) : NULL;
+    g_autofree char *rented = home && no_queue ? stored_fleet_read_reminder(home) : NULL;
     if (rented && error) {
         /* In one message, since a client that starts the queue passes on only the last. */
         g_autoptr(GError) cause = g_steal_pointer(&error);

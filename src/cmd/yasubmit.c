@@ -8,7 +8,7 @@
 #include "src/queue/client/cli.h"
 #include "src/queue/client/client.h"
 #include "src/queue/client/submission.h"
-#include "src/queue/protocol/brief.h"
+#include "src/queue/protocol/engine_spec.h"
 #include "src/queue/protocol/spec.h"
 #include "src/yascheduler/conf.h"
 #include "src/yascheduler/task.h"
@@ -60,7 +60,7 @@ static json_t *prepare(const char *script, const struct task *task, GPtrArray *n
     json_t *request = submission_prepare(words, notices, &status, error);
     json_t *spec = json_object_get(request, "spec");
     json_object_set_new(request, "label", shortened(task->label));
-    json_object_set_new(spec, "engine", brief_pack(engine));
+    json_object_set_new(spec, "engine", engine_spec_pack(engine));
     if (task->parent && conf->webhook_url)
         json_object_set_new(
             spec, "webhook",

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/error.h"
-#include "src/base/inheritance.h"
 #include "src/queue/agent/agent.h"
 #include "src/queue/protocol/environment.h"
 #include "src/queue/protocol/wire.h"
@@ -218,13 +218,10 @@ pid_t launch_report(struct queue *queue, const struct attempt *attempt, json_t *
     json_array_append(results, result);
     struct spec_marks marks = job_marks(&job, attempt->number);
     g_autofree char *path = spec_expand(&spec, spec.report, &marks);
-    pid_t child = fork();
+    pid_t child = child_fork(NULL, error);
     if (child == 0) {
-        inheritance_reset();
         umask((mode_t)spec.umask);
         write_report(path, results, attempt);
     }
-    if (child < 0)
-        error_from_errno(error, "cannot start a process");
     return child;
 }

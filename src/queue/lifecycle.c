@@ -110,8 +110,8 @@ static int64_t pause_after_refusals(struct store *store, const struct job *job)
 
 static bool is_rented(struct store *store, const char *host)
 {
-    g_autoptr(json_t) books = store_get_fleet(store);
-    g_autoptr(Fleet) fleet = books ? fleet_from_json(books, NULL) : NULL;
+    g_autoptr(json_t) packed = store_get_fleet(store);
+    g_autoptr(Fleet) fleet = packed ? fleet_from_json(packed, NULL) : NULL;
     return fleet && host && fleet_find(fleet, host);
 }
 

@@ -3,7 +3,7 @@
 noinst_LIBRARIES += libprotocol.a libclient.a libbackends.a libqueue.a
 
 libprotocol_a_SOURCES = \
-	src/queue/protocol/brief.c src/queue/protocol/brief.h \
+	src/queue/protocol/engine_spec.c src/queue/protocol/engine_spec.h \
 	src/queue/protocol/environment.c src/queue/protocol/environment.h \
 	src/queue/protocol/home.c src/queue/protocol/home.h \
 	src/queue/protocol/ranges.c src/queue/protocol/ranges.h \

@@ -33,8 +33,8 @@ static const struct handler {
     {"nodes", node_requests_list, false},
     {"add_node", node_requests_add, true},
     {"change_node", node_requests_change, true},
-    {"dry_run", wishes_handle_dry_run, false},
-    {"return_idle", wishes_handle_return_idle, true},
+    {"dry_run", rental_requests_dry_run, false},
+    {"return_idle", rental_requests_return_idle, true},
 };
 
 static const struct handler *find_handler(const json_t *body)

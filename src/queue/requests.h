@@ -42,5 +42,5 @@ bool node_requests_list(struct request *request, GError **error);
 bool node_requests_add(struct request *request, GError **error);
 bool node_requests_change(struct request *request, GError **error);
 
-bool wishes_handle_dry_run(struct request *request, GError **error);
-bool wishes_handle_return_idle(struct request *request, GError **error);
+bool rental_requests_dry_run(struct request *request, GError **error);
+bool rental_requests_return_idle(struct request *request, GError **error);

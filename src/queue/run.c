@@ -8,7 +8,7 @@
 #include "src/queue/launch.h"
 #include "src/queue/lifecycle.h"
 #include "src/queue/pool/remote.h"
-#include "src/queue/pool/roll.h"
+#include "src/queue/pool/stored_nodes.h"
 #include "src/queue/protocol/records.h"
 #include "src/queue/transfer/inputs.h"
 
@@ -199,7 +199,7 @@ static bool conclude(struct queue *queue, struct run *run, GError **error)
     store_begin(queue->store);
     if (store_get_job(queue->store, run->attempt.job, &job))
         lifecycle_conclude(queue->store, &job, &run->attempt, run->result, g_get_real_time());
-    bool node_changed = run->entry.in_pool && roll_judge(queue, &run->attempt, run->result);
+    bool node_changed = run->entry.in_pool && stored_nodes_judge(queue, &run->attempt, run->result);
     if (!store_commit(queue->store, error))
         return false;
     remote_release(run);

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/error.h"
 #include "src/base/inheritance.h"
 #include "src/base/text.h"
@@ -153,7 +154,6 @@ bool service_run(const struct home *home, bool replace, GError **error)
 
 static void serve_in_background(const struct home *home, int starter)
 {
-    setsid();
     g_autoptr(GError) error = NULL;
     struct service service = {home, pidfile_open(home, &error), .starter = starter};
     if (service.pidfile >= 0 && !pidfile_claim(service.pidfile, &error) && error->code == EAGAIN)
@@ -165,9 +165,11 @@ static void serve_in_background(const struct home *home, int starter)
 bool service_start(const struct home *home, GError **error)
 {
     int ends[2];
-    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child < 0)
+    if (pipe2(ends, O_CLOEXEC) != 0)
         return error_from_errno(error, "cannot start a process");
+    pid_t child = child_fork(&(struct child_options){.own_session = true, .keeps_descriptors = true}, error);
+    if (child < 0)
+        return false;
     close(ends[child == 0 ? 0 : 1]);
     if (child == 0) {
         serve_in_background(home, ends[1]);

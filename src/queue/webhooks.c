@@ -1,17 +1,14 @@
 #include "src/queue/webhooks.h"
 
 #include <inttypes.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/duration.h"
 #include "src/base/excerpt.h"
-#include "src/base/inheritance.h"
 #include "src/base/paths.h"
 #include "src/queue/queue.h"
 #include "src/yascheduler/task.h"
@@ -37,21 +34,19 @@ static void free_call(void *pointer)
 }
 
 /* It must not outlive the queue, or it could arrive after what the next queue sends. */
-G_GNUC_NORETURN static void become_caller(const struct call *call, pid_t queue_pid)
+static pid_t spawn_caller(const struct call *call)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    char *program = paths_helper("yawebhook");
-    char *text = task_webhook(call->webhook.url, call->webhook.job, (enum task_status)call->webhook.status);
-    int input = memfd_create("webhook", 0);
-    if (getppid() != queue_pid || dprintf(input, "%s", text) < 0 || lseek(input, 0, SEEK_SET) != 0)
-        _exit(EX_TEMPFAIL);
-    dup2(input, STDIN_FILENO);
-    dup2(call->complaints, STDOUT_FILENO);
-    dup2(call->complaints, STDERR_FILENO);
-    inheritance_reset();
-    execl(program, program, NULL);
-    perror(program);
-    _exit(EX_TEMPFAIL);
+    g_autofree char *program = paths_helper("yawebhook");
+    g_autofree char *text =
+        task_webhook(call->webhook.url, call->webhook.job, (enum task_status)call->webhook.status);
+    int input = child_input(text, NULL);
+    if (input < 0)
+        return -1;
+    struct child_options options = {CHILD_STREAMS(input, call->complaints, call->complaints),
+                                    .dies_with_parent = true};
+    pid_t child = child_spawn((const char *const[]){program, NULL}, &options, NULL);
+    close(input);
+    return child;
 }
 
 static void begin(struct queue *queue, struct store_webhook *webhook)
@@ -60,10 +55,7 @@ static void begin(struct queue *queue, struct store_webhook *webhook)
     *call = (struct call){*webhook, .wait_status = W_EXITCODE(EX_TEMPFAIL, 0),
                           .complaints = memfd_create("yawebhook", MFD_CLOEXEC)};
     webhook->url = NULL;
-    pid_t queue_pid = getpid();
-    pid_t child = fork();
-    if (child == 0)
-        become_caller(call, queue_pid);
+    pid_t child = spawn_caller(call);
     call->child = MAX(child, 0);
     queue->webhooks.calls = g_list_prepend(queue->webhooks.calls, call);
     if (child < 0)

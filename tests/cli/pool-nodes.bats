@@ -2,7 +2,7 @@
 
 load pool
 
-@test "nodes are added, listed, drained and removed" { scene 2 roll; }
+@test "nodes are added, listed, drained and removed" { scene 2 membership; }
 @test "a node that cannot be used is named, and not added" { scene 1 refusals; }
 @test "the copy needs none of our files on the node, and an upgrade leaves jobs alone" { scene 1 bare_node; }
 @test "after a node's restart, results count only if they were on its disk" { scene 1 restart; }

@@ -10,6 +10,7 @@
 
 #include "src/base/duration.h"
 #include "src/base/paths.h"
+#include "src/base/ssh.h"
 #include "src/base/text.h"
 #include "src/base/words.h"
 #include "watchdog/probe/proc/family.h"
@@ -22,16 +23,12 @@ static const char node_script[] =
 
 static void add_ssh(GPtrArray *argv, const struct reach_part *part, int64_t lost_after_us)
 {
-    /* Of two values for an option, ssh takes the first. A shared connection could not tell us of a dead link.
-     */
-    WORDS_ADD(argv, part->words ? part->words[0] : "ssh", "-T", "-x", "-a", "-oBatchMode=yes",
-              "-oClearAllForwardings=yes", "-oServerAliveCountMax=3", "-oControlMaster=no",
-              "-oControlPath=none", "-oConnectTimeout=10");
-    g_ptr_array_add(
-        argv, g_strdup_printf("-oServerAliveInterval=%d", (int)CLAMP(lost_after_us / SECOND_US / 8, 1, 15)));
-    if (part->words)
-        words_append(argv, (const char *const *)part->words + 1);
-    WORDS_ADD(argv, "--");
+    ssh_append_command(argv, &(struct ssh_options){
+                                 .program = part->words ? part->words[0] : NULL,
+                                 .pulse_s = (int)CLAMP(lost_after_us / SECOND_US / 8, 1, 15),
+                                 .connect_s = 10,
+                                 .yielding = part->words ? (const char *const *)part->words + 1 : NULL,
+                             });
 }
 
 static char **command_for(const struct reach_part *part, const char *name, int64_t lost_after_us)

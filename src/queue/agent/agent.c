@@ -10,7 +10,7 @@
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/agent/answers.h"
-#include "src/queue/agent/ward.h"
+#include "src/queue/agent/node_attempt.h"
 
 #define TICK_MS 5000
 /* A courier asks every few seconds, but sshd may take hours to notice that it is gone. */
@@ -40,11 +40,11 @@ static bool take_over(const struct agent *agent, GError **error)
     return error_from_errno(error, "cannot lock %s", path);
 }
 
-static bool adopt_wards(struct agent *agent, GError **error)
+static bool adopt_attempts(struct agent *agent, GError **error)
 {
     g_autoptr(GDir) entries = g_dir_open(agent->folder, 0, error);
     for (const char *name; entries && (name = g_dir_read_name(entries));)
-        answers_ward(agent, name);
+        answers_attempt(agent, name);
     return entries != NULL;
 }
 
@@ -52,24 +52,24 @@ static void collect_children(struct agent *agent, int signals)
 {
     struct signalfd_siginfo signal;
     G_GNUC_UNUSED ssize_t ignored = read(signals, &signal, sizeof signal);
-    g_autoptr(GList) wards = g_hash_table_get_values(agent->wards);
+    g_autoptr(GList) attempts = g_hash_table_get_values(agent->attempts);
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
-        for (GList *each = wards; each; each = each->next)
-            ward_note_exit(each->data, child, status);
+        for (GList *each = attempts; each; each = each->next)
+            node_attempt_note_exit(each->data, child, status);
 }
 
-/* Results that are fetched at once are spared the sync. Gives whether any ward still needs us. */
+/* Results that are fetched at once are spared the sync. Gives whether any attempt still needs us. */
 static bool seal_ended(struct agent *agent)
 {
     bool needed = false;
-    g_autoptr(GList) wards = g_hash_table_get_values(agent->wards);
-    for (GList *each = wards; each; each = each->next) {
-        struct ward *ward = each->data;
-        if (ward->result)
-            ward_seal(ward);
+    g_autoptr(GList) attempts = g_hash_table_get_values(agent->attempts);
+    for (GList *each = attempts; each; each = each->next) {
+        struct node_attempt *attempt = each->data;
+        if (attempt->result)
+            node_attempt_seal(attempt);
         else
-            needed |= ward_check(ward) != RECORD_UNSTARTED;
+            needed |= node_attempt_check(attempt) != RECORD_UNSTARTED;
     }
     return needed;
 }
@@ -154,11 +154,12 @@ bool agent_run(const char *key, GError **error)
     g_autofree char *root = g_get_current_dir();
     g_autofree char *folder = g_build_filename(root, "attempts", key, NULL);
     g_auto(GStrv) environment = login_environment();
-    g_autoptr(GHashTable) wards = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ward_free);
+    g_autoptr(GHashTable) attempts =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, node_attempt_free);
     /* The node's own plugins would not fit the hwloc that we carry. */
     g_setenv("HWLOC_PLUGINS_PATH", "", TRUE);
-    struct agent agent = {root, folder, environment, placement_new(NULL, error), wards};
-    bool ready = agent.placement && (!key || (take_over(&agent, error) && adopt_wards(&agent, error)));
+    struct agent agent = {root, folder, environment, placement_new(NULL, error), attempts};
+    bool ready = agent.placement && (!key || (take_over(&agent, error) && adopt_attempts(&agent, error)));
     if (ready) {
         struct channel channel = channel_open(STDIN_FILENO, STDOUT_FILENO, FORSAKEN_US / MILLISECOND_US);
         g_autoptr(json_t) greeting = json_pack(

@@ -17,7 +17,7 @@ struct agent {
     char *folder; /* of this queue's attempts */
     char **environment;
     struct placement *placement;
-    GHashTable *wards; /* of struct ward, by name */
+    GHashTable *attempts; /* of struct node_attempt, by name */
 };
 
 /* Serves the place called KEY in the current folder. With NULL, it only greets. */

@@ -10,7 +10,7 @@
 #include "src/base/error.h"
 #include "src/base/words.h"
 #include "src/queue/agent/deployment.h"
-#include "src/queue/agent/ward.h"
+#include "src/queue/agent/node_attempt.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/transfer/files.h"
 
@@ -18,21 +18,21 @@ struct exchange {
     struct agent *agent;
     json_t *request;
     GBytes *payload;
-    struct ward *ward; /* that the request names */
-    char *path;        /* of the ward's file that it names */
+    struct node_attempt *attempt; /* that the request names */
+    char *path;                   /* of the attempt's file that it names */
     json_t *reply;
     GBytes *reply_payload;
 };
 
-struct ward *answers_ward(struct agent *agent, const char *name)
+struct node_attempt *answers_attempt(struct agent *agent, const char *name)
 {
-    struct ward *ward = g_hash_table_lookup(agent->wards, name);
-    if (!ward) {
+    struct node_attempt *attempt = g_hash_table_lookup(agent->attempts, name);
+    if (!attempt) {
         g_autofree char *folder = g_build_filename(agent->folder, name, NULL);
-        ward = ward_new(folder);
-        g_hash_table_insert(agent->wards, g_strdup(name), ward);
+        attempt = node_attempt_new(folder);
+        g_hash_table_insert(agent->attempts, g_strdup(name), attempt);
     }
-    return ward;
+    return attempt;
 }
 
 static bool has_room(const struct agent *agent)
@@ -42,31 +42,31 @@ static bool has_room(const struct agent *agent)
            disk.f_bavail * disk.f_frsize >= AGENT_LEAST_ROOM;
 }
 
-static json_t *describe(struct ward *ward, bool cancel)
+static json_t *describe(struct node_attempt *attempt, bool cancel)
 {
-    enum record_state state = ward_check(ward);
+    enum record_state state = node_attempt_check(attempt);
     if (state == RECORD_UNSTARTED)
         return json_object();
     if (cancel && state == RECORD_ALIVE)
-        starter_cancel(&ward->attempt, NULL);
+        starter_cancel(&attempt->local, NULL);
     json_t *entry =
-        json_pack("{sb ss? sO? sI sI}", "started", true, "cpus", ward->attempt.cpus, "result", ward->result,
-                  AGENT_OUTPUT, (json_int_t)files_size(ward->attempt.output), AGENT_ERROR,
-                  (json_int_t)(ward->attempt.error ? files_size(ward->attempt.error) : 0));
-    g_autoptr(json_t) status = ward->result ? NULL : backend_find(BACKEND_LOCAL)->status(&ward->attempt);
+        json_pack("{sb ss? sO? sI sI}", "started", true, "cpus", attempt->local.cpus, "result",
+                  attempt->result, AGENT_OUTPUT, (json_int_t)files_size(attempt->local.output), AGENT_ERROR,
+                  (json_int_t)(attempt->local.error ? files_size(attempt->local.error) : 0));
+    g_autoptr(json_t) status = attempt->result ? NULL : backend_find(BACKEND_LOCAL)->status(&attempt->local);
     if (status)
-        glimpse_add(&ward->glimpse, ward->folder, ward->attempt.started_us, status);
-    if (status && !json_equal(status, ward->status)) {
+        engine_progress_add(&attempt->progress, attempt->folder, attempt->local.started_us, status);
+    if (status && !json_equal(status, attempt->status)) {
         json_object_set(entry, "status", status);
-        json_decref(ward->status);
-        ward->status = g_steal_pointer(&status);
+        json_decref(attempt->status);
+        attempt->status = g_steal_pointer(&status);
     }
     return entry;
 }
 
-static gboolean discard_unless_named(void *name, void *ward, void *named)
+static gboolean discard_unless_named(void *name, void *attempt, void *named)
 {
-    return !json_object_get(named, name) && ward_discard(ward);
+    return !json_object_get(named, name) && node_attempt_discard(attempt);
 }
 
 /* The request names every attempt that counts, with whether to cancel it. Any other is safely home, or stale.
@@ -77,15 +77,15 @@ static bool look(struct exchange *exchange, GError **error)
     json_t *named = json_object_get(exchange->request, "attempts");
     if (!json_is_object(named))
         return error_set(error, "the request is malformed");
-    g_hash_table_foreach_remove(agent->wards, discard_unless_named, named);
+    g_hash_table_foreach_remove(agent->attempts, discard_unless_named, named);
     json_t *entries = json_object();
     const char *name;
     json_t *cancel;
     json_object_foreach (named, name, cancel)
-        json_object_set_new(entries, name, describe(answers_ward(agent, name), json_is_true(cancel)));
+        json_object_set_new(entries, name, describe(answers_attempt(agent, name), json_is_true(cancel)));
     json_object_set_new(exchange->reply, "attempts", entries);
     json_object_set_new(exchange->reply, "stale",
-                        json_boolean(g_hash_table_size(agent->wards) > json_object_size(named)));
+                        json_boolean(g_hash_table_size(agent->attempts) > json_object_size(named)));
     json_object_set_new(exchange->reply, "full", json_boolean(!has_room(agent)));
     return true;
 }
@@ -107,12 +107,14 @@ static bool start(struct exchange *exchange, GError **error)
 {
     if (!has_room(exchange->agent))
         return error_set(error, "no space left in %s", exchange->agent->root);
-    return ward_start(exchange->agent, exchange->ward, json_object_get(exchange->request, "order"), error);
+    return node_attempt_start(exchange->agent, exchange->attempt, json_object_get(exchange->request, "order"),
+                              error);
 }
 
 static bool deploy(struct exchange *exchange, GError **error)
 {
-    const char *state = deployment_advance(exchange->agent, exchange->ward->folder, exchange->request, error);
+    const char *state =
+        deployment_advance(exchange->agent, exchange->attempt->folder, exchange->request, error);
     json_object_set_new(exchange->reply, "state", json_text(state));
     return state != NULL;
 }
@@ -133,7 +135,7 @@ static bool expand(const char *pattern, GPtrArray *names)
 
 static bool list(struct exchange *exchange, G_GNUC_UNUSED GError **error)
 {
-    g_autofree char *work = g_build_filename(exchange->ward->folder, AGENT_WORK, NULL);
+    g_autofree char *work = g_build_filename(exchange->attempt->folder, AGENT_WORK, NULL);
     g_auto(GStrv) patterns = wire_unpack_words(json_object_get(exchange->request, "patterns"));
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     json_t *files = json_array();
@@ -161,7 +163,7 @@ static bool list(struct exchange *exchange, G_GNUC_UNUSED GError **error)
 
 static bool keep(struct exchange *exchange, GError **error)
 {
-    g_autofree char *place = ward_keep(exchange->agent, exchange->ward, error);
+    g_autofree char *place = node_attempt_keep(exchange->agent, exchange->attempt, error);
     json_object_set_new(exchange->reply, "place", json_text(place));
     return place != NULL;
 }
@@ -169,7 +171,7 @@ static bool keep(struct exchange *exchange, GError **error)
 static const struct {
     const char *ask;
     bool (*answer)(struct exchange *exchange, GError **error);
-    bool needs_ward;
+    bool needs_attempt;
     bool needs_file;
 } answers[] = {
     {"look", look, false, false},    {"put", put, true, true},    {"get", get, true, true},
@@ -181,12 +183,12 @@ static bool dispatch(struct exchange *exchange, GError **error)
 {
     const char *name = json_get_text(exchange->request, "name");
     g_autofree char *file = wire_unpack_bytes(json_object_get(exchange->request, "file"));
-    exchange->ward = name ? g_hash_table_lookup(exchange->agent->wards, name) : NULL;
-    if (exchange->ward && files_stays_inside(file))
-        exchange->path = g_build_filename(exchange->ward->folder, file, NULL);
+    exchange->attempt = name ? g_hash_table_lookup(exchange->agent->attempts, name) : NULL;
+    if (exchange->attempt && files_stays_inside(file))
+        exchange->path = g_build_filename(exchange->attempt->folder, file, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(answers); i++)
         if (g_strcmp0(json_get_text(exchange->request, "ask"), answers[i].ask) == 0 &&
-            (exchange->ward || !answers[i].needs_ward) && (exchange->path || !answers[i].needs_file))
+            (exchange->attempt || !answers[i].needs_attempt) && (exchange->path || !answers[i].needs_file))
             return answers[i].answer(exchange, error);
     return error_set(error, "the request is malformed");
 }

@@ -6,5 +6,5 @@
 /* The reply, which has "error" if the request failed. REPLY_PAYLOAD may get data for it. */
 json_t *answers_give(struct agent *agent, json_t *request, GBytes *payload, GBytes **reply_payload);
 
-/* The ward called NAME, which is made if it is new. */
-struct ward *answers_ward(struct agent *agent, const char *name);
+/* The attempt called NAME, which is made if it is new. */
+struct node_attempt *answers_attempt(struct agent *agent, const char *name);

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "src/backends/starter.h"
+#include "src/base/child.h"
 #include "src/base/command.h"
 #include "src/base/error.h"
-#include "src/base/inheritance.h"
-#include "src/queue/protocol/brief.h"
+#include "src/queue/protocol/engine_spec.h"
 #include "src/queue/protocol/records.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/transfer/files.h"
@@ -73,14 +73,8 @@ static bool run_script(const struct agent *agent, const struct work *work, GErro
     return output != NULL;
 }
 
-G_GNUC_NORETURN static void deploy(const struct agent *agent, const struct work *work, int lock)
+G_GNUC_NORETURN static void deploy(const struct agent *agent, const struct work *work)
 {
-    setsid();
-    int nothing = open("/dev/null", O_WRONLY);
-    dup2(lock, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
-    dup2(nothing, STDERR_FILENO);
-    inheritance_reset();
     G_GNUC_UNUSED int ignored = chdir(work->engine);
     GError *error = NULL;
     g_autofree char *mark = g_build_filename(work->engine, work->mark, NULL);
@@ -108,11 +102,15 @@ static const char *decide(const struct agent *agent, const struct work *work, bo
     }
     if (!sent)
         return DEPLOYMENT_ABSENT;
-    pid_t child = g_mkdir_with_parents(work->sent, 0700) == 0 ? fork() : -1;
-    if (child == 0)
-        deploy(agent, work, lock);
-    if (child < 0)
+    if (g_mkdir_with_parents(work->sent, 0700) != 0) {
         error_from_errno(error, "cannot start in %s", work->sent);
+        return NULL;
+    }
+    struct child_options options = {CHILD_STREAMS(lock, CHILD_NO_STREAM, CHILD_NO_STREAM),
+                                    .own_session = true};
+    pid_t child = child_fork(&options, error);
+    if (child == 0)
+        deploy(agent, work);
     return child < 0 ? NULL : DEPLOYMENT_BUSY;
 }
 
@@ -125,7 +123,7 @@ const char *deployment_advance(const struct agent *agent, const char *folder, co
         error_set(error, "the request is malformed");
         return NULL;
     }
-    g_autofree char *engine = brief_engine_path(setup);
+    g_autofree char *engine = engine_spec_path(setup);
     g_autofree char *sent = g_build_filename(folder, digest, NULL);
     /* Nodes may share the folder, and each needs the packages. */
     g_autofree char *mark = g_strconcat(".yawatch-", strrchr(agent->folder, '/') + 1, NULL);

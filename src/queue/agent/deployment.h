@@ -12,7 +12,7 @@
 #define DEPLOYMENT_BUSY "busy"
 #define DEPLOYMENT_READY "ready"
 
-/* Gives one of those three states, or NULL. REQUEST has a brief's "setup", the "digest" of that and its
- * files, and whether those were "sent" to the attempt's FOLDER. */
+/* Gives one of those three states, or NULL. REQUEST has an engine spec's "setup", the "digest" of that and
+ * its files, and whether those were "sent" to the attempt's FOLDER. */
 const char *deployment_advance(const struct agent *agent, const char *folder, const json_t *request,
                                GError **error);

@@ -4,11 +4,12 @@
 
 #include "src/record/json.h"
 
-/* Writes the ORDER's brief into the attempt's FOLDER, with its placeholders filled, and gives the command for
- * the supervisor. That does not hold the line, or a check by command line would find the supervisor. */
+/* Writes the ORDER's engine spec into the attempt's FOLDER, with its placeholders filled, and gives the
+ * command for the supervisor. That does not hold the line, or a check by command line would find the
+ * supervisor. */
 char **spawn_prepare(const json_t *order, const char *folder, GError **error);
 
-/* That brief, or NULL for a job without an engine. */
+/* That spec, or NULL for a job without an engine. */
 json_t *spawn_read(const char *folder);
 
 /* Gives the job's exit status. */

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "src/base/command.h"
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/base/paths.h"
@@ -31,11 +32,12 @@ static bool start_queue(GError **error)
 {
     g_autofree char *program = paths_program("yaqueued");
     g_auto(GStrv) environment = environment_outside_job(g_get_environ());
-    g_autofree char *said = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, (char *[]){program, NULL}, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
-                      NULL, &said, &status, error))
+    struct command_end end;
+    if (!command_run((const char *const[]){program, NULL}, environment, 0, &end, error))
         return false;
+    g_free(end.output);
+    g_autofree char *said = end.complaint;
+    int status = end.wait_status;
     if (status == 0)
         fputs(said, stderr);
     if (status == 0 || WIFSIGNALED(status) || WEXITSTATUS(status) == EXIT_TRY_AGAIN)

@@ -3,7 +3,7 @@
 
 #include "src/base/excerpt.h"
 #include "src/queue/client/view.h"
-#include "src/queue/protocol/brief.h"
+#include "src/queue/protocol/engine_spec.h"
 #include "src/queue/protocol/wire.h"
 
 #define HEADING_DOTS 50
@@ -33,7 +33,7 @@ void view_engine_running(struct screen *screen, const json_t *job, bool with_con
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *file = json_array_get(files, i);
         /* It comes first, and yascheduler shows it bare. */
-        if (g_strcmp0(json_get_text(file, "name"), BRIEF_MAIN_OUTPUT) != 0)
+        if (g_strcmp0(json_get_text(file, "name"), ENGINE_SPEC_MAIN_OUTPUT) != 0)
             screen_paragraph(screen, "", STYLE_TITLE, "==> %s <==", text_or_none(file, "name"));
         add_lines(screen, json_object_get(file, "lines"));
     }
@@ -60,7 +60,8 @@ void view_engine_ended(struct screen *screen, const json_t *job)
             continue;
         g_autofree char *name = g_path_get_basename(*output);
         g_autofree char *path = g_build_filename(text_or_none(job, "folder"), name, NULL);
-        g_auto(GStrv) lines = excerpt_is_text(path) ? excerpt_last_lines(path, BRIEF_LINES_SHOWN) : NULL;
+        g_auto(GStrv) lines =
+            excerpt_is_text(path) ? excerpt_last_lines(path, ENGINE_SPEC_LINES_SHOWN) : NULL;
         if (lines)
             screen_paragraph(screen, "  ", STYLE_TITLE, "End of %s", name);
         for (char **line = lines; line && *line; line++)

@@ -9,7 +9,7 @@
 #include "src/queue/protocol/home.h"
 #include "src/record/json.h"
 
-struct courier_errand {
+struct courier_options {
     const struct home *home;
     const json_t *access;
     const char *key;
@@ -19,4 +19,4 @@ struct courier_errand {
 };
 
 /* Talks to the queue on SOCKET. */
-void courier_run(const struct courier_errand *errand, int socket);
+void courier_run(const struct courier_options *options, int socket);

@@ -21,53 +21,55 @@ static bool was_asked_for(char *const *patterns, const char *name)
     return *patterns && files_stays_inside(name);
 }
 
-static bool list(struct parcel *parcel, GError **error)
+static bool list(struct transfer *transfer, GError **error)
 {
-    json_t *asked = json_object_get(parcel->order, "fetch");
+    json_t *asked = json_object_get(transfer->order, "fetch");
     g_auto(GStrv) patterns = wire_unpack_words(asked);
-    json_t *request = json_pack("{ss ss sO}", "ask", "list", "name", parcel->name, "patterns", asked);
-    g_autoptr(json_t) outputs = link_ask(parcel->link, request, NULL, NULL, error);
+    json_t *request = json_pack("{ss ss sO}", "ask", "list", "name", transfer->name, "patterns", asked);
+    g_autoptr(json_t) outputs = link_ask(transfer->link, request, NULL, NULL, error);
     const json_t *files = json_object_get(outputs, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
-        g_autofree char *name = parcel_path(json_array_get(files, i), "name");
+        g_autofree char *name = transfer_path(json_array_get(files, i), "name");
         if (!was_asked_for(patterns, name))
             return error_set(error, "the node offers '%s', which was not asked for", name ? name : "");
     }
-    parcel->outputs_fetched = 0;
-    parcel->outputs = g_steal_pointer(&outputs);
-    return parcel->outputs != NULL;
+    transfer->outputs_fetched = 0;
+    transfer->outputs = g_steal_pointer(&outputs);
+    return transfer->outputs != NULL;
 }
 
-static char *draft_path(const struct parcel *parcel, const char *name)
+static char *draft_path(const struct transfer *transfer, const char *name)
 {
-    g_autofree char *drafts = parcel_path(parcel->order, "drafts");
+    g_autofree char *drafts = transfer_path(transfer->order, "drafts");
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, name, -1);
-    return g_strdup_printf("%s/%" PRId64 "-%s", drafts, wire_integer(parcel->order, "attempt"), digest);
+    return g_strdup_printf("%s/%" PRId64 "-%s", drafts, wire_integer(transfer->order, "attempt"), digest);
 }
 
-enum parcel_step outputs_fetch(struct parcel *parcel, GError **error)
+enum transfer_step outputs_fetch(struct transfer *transfer, GError **error)
 {
-    if (json_array_size(json_object_get(parcel->order, "fetch")) == 0)
+    if (json_array_size(json_object_get(transfer->order, "fetch")) == 0)
         return STEP_DONE;
-    if (!parcel->outputs && !list(parcel, error))
+    if (!transfer->outputs && !list(transfer, error))
         return STEP_FAILED;
-    const json_t *file = json_array_get(json_object_get(parcel->outputs, "files"), parcel->outputs_fetched);
+    const json_t *file =
+        json_array_get(json_object_get(transfer->outputs, "files"), transfer->outputs_fetched);
     if (!file)
         return STEP_DONE;
-    g_autofree char *name = parcel_path(file, "name");
-    g_autofree char *draft = draft_path(parcel, name);
+    g_autofree char *name = transfer_path(file, "name");
+    g_autofree char *draft = draft_path(transfer, name);
     g_autofree char *remote = g_build_filename(AGENT_WORK, name, NULL);
     int64_t size = wire_integer(file, "size");
     int64_t offset = files_size(draft);
     int mode = json_is_true(json_object_get(file, "executable")) ? 0777 : 0666;
-    g_autoptr(GBytes) data = offset < size ? parcel_get(parcel, remote, offset, error) : g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) data =
+        offset < size ? transfer_get(transfer, remote, offset, error) : g_bytes_new(NULL, 0);
     if (!data || !files_write_at(draft, offset, data, mode, error))
         return STEP_FAILED;
     if (files_size(draft) < size)
         return STEP_AGAIN;
     if (!disk_sync(draft, error))
         return STEP_FAILED;
-    parcel->outputs_fetched++;
+    transfer->outputs_fetched++;
     return STEP_AGAIN;
 }
 
@@ -88,11 +90,11 @@ static bool make_way(char *path, size_t from, GHashTable *touched, GError **erro
 }
 
 /* An engine's output leaves behind the folders above the file or folder that was asked for. */
-static const char *name_at_home(const struct parcel *parcel, const char *name)
+static const char *name_at_home(const struct transfer *transfer, const char *name)
 {
-    if (!json_object_get(parcel->order, "engine"))
+    if (!json_object_get(transfer->order, "engine"))
         return name;
-    g_auto(GStrv) patterns = wire_unpack_words(json_object_get(parcel->order, "fetch"));
+    g_auto(GStrv) patterns = wire_unpack_words(json_object_get(transfer->order, "fetch"));
     char **pattern = patterns;
     while (pattern[1] && !files_match(*pattern, name))
         pattern++;
@@ -101,51 +103,51 @@ static const char *name_at_home(const struct parcel *parcel, const char *name)
     return name;
 }
 
-static bool will_be_rerun(const struct parcel *parcel, const json_t *result)
+static bool will_be_rerun(const struct transfer *transfer, const json_t *result)
 {
-    g_autoptr(GPtrArray) results = result_list_from_json(json_object_get(parcel->order, "earlier"));
+    g_autoptr(GPtrArray) results = result_list_from_json(json_object_get(transfer->order, "earlier"));
     g_ptr_array_add(results, result_new());
     result_merge_json(results->pdata[results->len - 1], result);
-    return !parcel->cancelled && rerun_decide(results, wire_integer(parcel->order, "retries")).wanted;
+    return !transfer->cancelled && rerun_decide(results, wire_integer(transfer->order, "retries")).wanted;
 }
 
 /* An input that comes back as it went would undo what was done to PATH since. An engine's files overwrite as
  * yascheduler's did. */
-static bool is_spared(const struct parcel *parcel, const char *name, const char *draft, const char *path)
+static bool is_spared(const struct transfer *transfer, const char *name, const char *draft, const char *path)
 {
-    g_autofree char *inputs = parcel_path(parcel->order, "inputs");
+    g_autofree char *inputs = transfer_path(transfer->order, "inputs");
     g_autofree char *sent = inputs ? g_build_filename(inputs, name, NULL) : NULL;
-    return sent && !json_object_get(parcel->order, "engine") && g_file_test(path, G_FILE_TEST_EXISTS) &&
+    return sent && !json_object_get(transfer->order, "engine") && g_file_test(path, G_FILE_TEST_EXISTS) &&
            files_are_equal(sent, draft);
 }
 
-bool outputs_deliver(struct parcel *parcel, const json_t *result, GError **error)
+bool outputs_deliver(struct transfer *transfer, const json_t *result, GError **error)
 {
-    if (!parcel->outputs)
+    if (!transfer->outputs)
         return true;
-    const json_t *files = json_object_get(parcel->outputs, "files");
-    g_autofree char *folder = parcel_path(parcel->order, "folder");
+    const json_t *files = json_object_get(transfer->outputs, "files");
+    g_autofree char *folder = transfer_path(transfer->order, "folder");
     g_autofree char *ending =
-        will_be_rerun(parcel, result)
-            ? g_strdup_printf(".attempt-%" PRId64, wire_integer(parcel->order, "attempt"))
+        will_be_rerun(transfer, result)
+            ? g_strdup_printf(".attempt-%" PRId64, wire_integer(transfer->order, "attempt"))
             : NULL;
     g_autoptr(GHashTable) touched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_hash_table_add(touched, g_strdup(folder));
     /* After a failure, the drafts are checked again. */
-    parcel->outputs_fetched = 0;
+    transfer->outputs_fetched = 0;
     /* The first pass finds what is in the way, while no file has been replaced yet. */
     for (int renaming = 0; renaming <= 1; renaming++) {
         for (size_t i = 0; i < json_array_size(files); i++) {
-            g_autofree char *name = parcel_path(json_array_get(files, i), "name");
-            g_autofree char *draft = draft_path(parcel, name);
-            g_autofree char *path = g_strconcat(folder, "/", name_at_home(parcel, name), ending, NULL);
+            g_autofree char *name = transfer_path(json_array_get(files, i), "name");
+            g_autofree char *draft = draft_path(transfer, name);
+            g_autofree char *path = g_strconcat(folder, "/", name_at_home(transfer, name), ending, NULL);
             if (!renaming && !make_way(path, strlen(folder) + 1, touched, error))
                 return false;
-            if (renaming && !is_spared(parcel, name, draft, path) && rename(draft, path) != 0)
+            if (renaming && !is_spared(transfer, name, draft, path) && rename(draft, path) != 0)
                 return error_from_errno(error, "cannot write %s", path);
         }
     }
-    g_autofree char *drafts = parcel_path(parcel->order, "drafts");
+    g_autofree char *drafts = transfer_path(transfer->order, "drafts");
     records_remove(drafts);
     g_autoptr(GList) folders = json_array_size(files) ? g_hash_table_get_keys(touched) : NULL;
     for (const GList *each = folders; each; each = each->next)

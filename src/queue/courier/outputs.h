@@ -2,10 +2,10 @@
  * goes on, and get their names only once all are whole. */
 #pragma once
 
-#include "src/queue/courier/parcel.h"
+#include "src/queue/courier/transfer.h"
 
 /* STEP_DONE once all that the ended attempt has made are here. */
-enum parcel_step outputs_fetch(struct parcel *parcel, GError **error);
+enum transfer_step outputs_fetch(struct transfer *transfer, GError **error);
 
 /* Those of an attempt whose RESULT calls for a rerun get ".attempt-N" after their names. */
-bool outputs_deliver(struct parcel *parcel, const json_t *result, GError **error);
+bool outputs_deliver(struct transfer *transfer, const json_t *result, GError **error);

@@ -27,11 +27,11 @@ static void mirror_clear(struct mirror *mirror)
 typedef struct mirror Mirror;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mirror, mirror_clear)
 
-static struct mirror find_mirror(const struct parcel *parcel, const char *stream)
+static struct mirror find_mirror(const struct transfer *transfer, const char *stream)
 {
-    const json_t *entry = json_object_get(parcel->order, stream);
-    g_autofree char *record = parcel_path(parcel->order, "record");
-    char *path = parcel_path(entry, "path");
+    const json_t *entry = json_object_get(transfer->order, stream);
+    g_autofree char *record = transfer_path(transfer->order, "record");
+    char *path = transfer_path(entry, "path");
     bool own =
         !path || (json_is_true(json_object_get(entry, "own")) &&
                   (g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_test(path, G_FILE_TEST_EXISTS)));
@@ -46,10 +46,10 @@ static int open_mirror(const struct mirror *mirror, int flags)
     return fd;
 }
 
-bool streams_prepare(const struct parcel *parcel, GError **error)
+bool streams_prepare(const struct transfer *transfer, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
-        g_auto(Mirror) mirror = find_mirror(parcel, streams[i]);
+        g_auto(Mirror) mirror = find_mirror(transfer, streams[i]);
         if (!mirror.path)
             continue;
         int fd = open_mirror(&mirror, mirror.tally ? 0 : O_TRUNC);
@@ -95,15 +95,15 @@ static bool append(const struct mirror *mirror, int64_t copied, GBytes *data, GE
     return written && write_tally(mirror, copied + size, 0, error);
 }
 
-enum parcel_step streams_mirror(struct parcel *parcel, const json_t *seen, GError **error)
+enum transfer_step streams_mirror(struct transfer *transfer, const json_t *seen, GError **error)
 {
-    enum parcel_step step = STEP_DONE;
+    enum transfer_step step = STEP_DONE;
     for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
-        g_auto(Mirror) mirror = find_mirror(parcel, streams[i]);
+        g_auto(Mirror) mirror = find_mirror(transfer, streams[i]);
         int64_t copied = mirror.path ? count_copied(&mirror) : INT64_MAX;
         if (copied >= wire_integer(seen, streams[i]))
             continue;
-        g_autoptr(GBytes) data = parcel_get(parcel, streams[i], copied, error);
+        g_autoptr(GBytes) data = transfer_get(transfer, streams[i], copied, error);
         if (!data || !append(&mirror, copied, data, error))
             return STEP_FAILED;
         step = STEP_AGAIN;
@@ -111,10 +111,10 @@ enum parcel_step streams_mirror(struct parcel *parcel, const json_t *seen, GErro
     return step;
 }
 
-bool streams_sync(const struct parcel *parcel, GError **error)
+bool streams_sync(const struct transfer *transfer, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
-        g_auto(Mirror) mirror = find_mirror(parcel, streams[i]);
+        g_auto(Mirror) mirror = find_mirror(transfer, streams[i]);
         if (mirror.path && files_size(mirror.path) > 0 && !disk_sync(mirror.path, error))
             return false;
     }

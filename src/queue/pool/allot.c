@@ -8,23 +8,23 @@
 
 struct round {
     struct queue *queue;
-    GArray *berths;
+    GArray *candidates;
     GArray *starting;
     int64_t now_us;
     int misfits;
 };
 
-static GArray *list_berths(const struct pool *pool)
+static GArray *list_candidates(const struct pool *pool)
 {
-    GArray *berths = g_array_new(FALSE, FALSE, sizeof(struct berth));
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     for (unsigned i = 0; i < pool->nodes->len; i++) {
         const struct pool_node *node = pool->nodes->pdata[i];
-        struct berth berth = {node->stored.name, node_cores(&node->stored), .free = pool_free_cores(node),
-                              .greeting = node->greeting};
+        struct candidate candidate = {node->stored.name, node_cores(&node->stored),
+                                      .free = pool_free_cores(node), .greeting = node->greeting};
         if (!pool_obstacle(node))
-            g_array_append_val(berths, berth);
+            g_array_append_val(candidates, candidate);
     }
-    return berths;
+    return candidates;
 }
 
 static char *last_node(struct store *store, const struct job *job)
@@ -43,33 +43,34 @@ static bool offer(const struct job *job, void *context)
     struct plan *plan = &round->queue->plan;
     if (plan_hindrance(plan, job, round->now_us) == HINDRANCE_NONE) {
         g_autofree char *last = last_node(round->queue->store, job);
-        const struct berth *berth = choice_make(round->berths, job, last, round->now_us, &plan->wake_us);
-        if (!berth)
-            return ++round->misfits < MOST_MISFITS && !choice_is_closed(round->berths);
-        g_array_append_vals(round->starting, &(struct allotment){job->id, berth->name}, 1);
+        const struct candidate *candidate =
+            choice_make(round->candidates, job, last, round->now_us, &plan->wake_us);
+        if (!candidate)
+            return ++round->misfits < MOST_MISFITS && !choice_is_closed(round->candidates);
+        g_array_append_vals(round->starting, &(struct allotment){job->id, candidate->name}, 1);
     }
     plan_offer(plan, job, round->now_us);
-    return !choice_is_closed(round->berths);
+    return !choice_is_closed(round->candidates);
 }
 
 void allot_nodes(struct queue *queue, GArray *starting, int64_t now_us)
 {
-    g_autoptr(GArray) berths = list_berths(&queue->pool);
-    struct round round = {queue, berths, starting, .now_us = now_us};
-    if (!choice_is_closed(berths))
+    g_autoptr(GArray) candidates = list_candidates(&queue->pool);
+    struct round round = {queue, candidates, starting, .now_us = now_us};
+    if (!choice_is_closed(candidates))
         store_each_waiting(queue->store, BACKEND_SSH, offer, &round);
 }
 
 char *allot_explain(const struct queue *queue, const struct job *job, int64_t now_us)
 {
-    g_autoptr(GArray) berths = list_berths(&queue->pool);
+    g_autoptr(GArray) candidates = list_candidates(&queue->pool);
     g_autofree char *renting = backlog_explain(queue->rental, job, now_us);
-    if (berths->len == 0 && renting)
+    if (candidates->len == 0 && renting)
         return g_steal_pointer(&renting);
-    if (berths->len == 0)
+    if (candidates->len == 0)
         return g_strdup(queue->pool.nodes->len ? "no node takes jobs; see yanodes -l"
                                                : "the pool has no node; add one with yasetnode");
     g_autofree char *last = last_node(queue->store, job);
-    g_autofree char *waiting = choice_explain(berths, job, last, now_us);
+    g_autofree char *waiting = choice_explain(candidates, job, last, now_us);
     return g_strjoin("; ", waiting, renting, NULL);
 }

@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <glib-unix.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/duration.h"
-#include "src/base/inheritance.h"
 #include "src/queue/courier/courier.h"
 #include "src/queue/pool/remote.h"
 #include "src/queue/protocol/wire.h"
@@ -54,9 +52,8 @@ static void note_unknown(struct pool_node *node)
 
 void contact_cut(struct pool_node *node)
 {
-    /* Once it has been collected, the pid could be anyone's. */
-    if (node->contact && waitpid(node->contact->courier, NULL, WNOHANG) == 0)
-        kill(node->contact->courier, SIGKILL);
+    if (node->contact)
+        child_kill(node->contact->courier);
     contact_dismiss(node);
     note_unknown(node);
 }
@@ -142,21 +139,9 @@ void contact_tell(struct pool_node *node, json_t *message)
     json_decref(message);
 }
 
-/* It must not outlive the queue: the next queue may give up on an attempt that it would still bring home. */
-G_GNUC_NORETURN static void become_courier(const struct pool_node *node, pid_t queue_pid, int socket)
+G_GNUC_NORETURN static void become_courier(const struct pool_node *node)
 {
     const struct queue *queue = node->queue;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != queue_pid)
-        _exit(0);
-    prctl(PR_SET_NAME, "yacourier");
-    setsid();
-    /* Whoever started the queue may wait for the end of its output. */
-    int nothing = open("/dev/null", O_RDWR);
-    dup2(socket, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
-    dup2(nothing, STDERR_FILENO);
-    inheritance_reset();
     signal(SIGXFSZ, SIG_IGN);
     G_GNUC_UNUSED int ignored = chdir("/");
     if (queue->pool.ssh_agent)
@@ -165,20 +150,28 @@ G_GNUC_NORETURN static void become_courier(const struct pool_node *node, pid_t q
     for (unsigned i = 0; i < node->runs->len; i++)
         names[i] = (char *)remote_name(node->runs->pdata[i]);
     int pulse_s = (int)CLAMP(queue->config.lost_after_us / SECOND_US / 8, 1, LONGEST_PULSE_S);
-    courier_run(&(struct courier_errand){queue->home, node->stored.access, node->stored.key, pulse_s, names},
+    courier_run(&(struct courier_options){queue->home, node->stored.access, node->stored.key, pulse_s, names},
                 STDIN_FILENO);
     _exit(0);
 }
 
 void contact_open(struct pool_node *node)
 {
-    int ends[2] = {-1, -1};
-    pid_t queue_pid = getpid();
-    pid_t courier = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-    if (courier == 0)
-        become_courier(node, queue_pid, ends[1]);
-    if (courier < 0) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         note_failure(node, g_strerror(errno));
+        return;
+    }
+    /* It must not outlive the queue: the next queue may give up on an attempt that it would still bring home.
+     * Nor may it hold the queue's output, whose end the queue's starter may wait for. */
+    struct child_options options = {CHILD_STREAMS(ends[1], CHILD_NO_STREAM, CHILD_NO_STREAM), "yacourier",
+                                    .own_session = true, .dies_with_parent = true};
+    g_autoptr(GError) error = NULL;
+    pid_t courier = child_fork(&options, &error);
+    if (courier == 0)
+        become_courier(node);
+    if (courier < 0) {
+        note_failure(node, error->message);
         close(ends[0]);
     } else {
         node->contact = g_new(struct contact, 1);

@@ -12,9 +12,9 @@ libtransfer_a_SOURCES = \
 
 libqueue_a_SOURCES += \
 	src/queue/courier/courier.c src/queue/courier/courier.h \
-	src/queue/courier/delivery.c src/queue/courier/delivery.h \
+	src/queue/courier/engine_upload.c src/queue/courier/engine_upload.h \
 	src/queue/courier/outputs.c src/queue/courier/outputs.h \
-	src/queue/courier/parcel.c src/queue/courier/parcel.h \
+	src/queue/courier/transfer.c src/queue/courier/transfer.h \
 	src/queue/courier/streams.c src/queue/courier/streams.h \
 	src/queue/courier/upload.c src/queue/courier/upload.h \
 	src/queue/pool/allot.c src/queue/pool/allot.h \
@@ -23,7 +23,7 @@ libqueue_a_SOURCES += \
 	src/queue/pool/node_requests.c \
 	src/queue/pool/pool.c src/queue/pool/pool.h \
 	src/queue/pool/remote.c src/queue/pool/remote.h \
-	src/queue/pool/roll.c src/queue/pool/roll.h
+	src/queue/pool/stored_nodes.c src/queue/pool/stored_nodes.h
 
 bin_PROGRAMS += bin/yanodes bin/yasetnode
 bin_yanodes_SOURCES = src/cmd/yanodes.c
@@ -37,9 +37,9 @@ libexec_yawatch_yaagent_SOURCES = \
 	src/queue/agent/agent.c src/queue/agent/agent.h \
 	src/queue/agent/answers.c src/queue/agent/answers.h \
 	src/queue/agent/deployment.c src/queue/agent/deployment.h \
-	src/queue/agent/glimpse.c src/queue/agent/glimpse.h \
+	src/queue/agent/engine_progress.c src/queue/agent/engine_progress.h \
 	src/queue/agent/spawn.c src/queue/agent/spawn.h \
-	src/queue/agent/ward.c src/queue/agent/ward.h
+	src/queue/agent/node_attempt.c src/queue/agent/node_attempt.h
 libexec_yawatch_yaagent_LDADD = $(QUEUE_LIBS)
 
 # Where a node's copy has its libraries; see copy.h. An RPATH, unlike a RUNPATH, holds for the libraries' own

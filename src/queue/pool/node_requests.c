@@ -3,10 +3,10 @@
 
 #include "src/base/error.h"
 #include "src/queue/lifecycle.h"
-#include "src/queue/pool/roll.h"
+#include "src/queue/pool/stored_nodes.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/rental/overview.h"
-#include "src/queue/rental/wishes.h"
+#include "src/queue/rental/rental_requests.h"
 #include "src/queue/requests.h"
 #include "src/queue/run.h"
 
@@ -51,7 +51,7 @@ static json_t *describe(struct store *store, const struct pool_node *node)
 static const char *resolve(const struct queue *queue, const char *host)
 {
     const struct rented_node *rented =
-        pool_find(&queue->pool, host) ? NULL : wishes_find(queue->rental, host);
+        pool_find(&queue->pool, host) ? NULL : rental_requests_find(queue->rental, host);
     return rented ? rented->name : host;
 }
 
@@ -107,8 +107,8 @@ static int read_cores(const struct request *request, const char *key)
 bool node_requests_add(struct request *request, GError **error)
 {
     json_t *access = json_object_get(request->body, "access");
-    if (!roll_add(request->queue, access, read_cores(request, "cores"), read_cores(request, "cores_limit"),
-                  error))
+    if (!stored_nodes_add(request->queue, access, read_cores(request, "cores"),
+                          read_cores(request, "cores_limit"), error))
         return false;
     request->nodes_changed = true;
     request->log_line = g_strdup_printf("node %s: added", json_get_text(access, "host"));
@@ -144,7 +144,7 @@ bool node_requests_change(struct request *request, GError **error)
         return error_set(error, "%s is not in the pool", host ? host : "it");
     if (node && strcmp(change, "give-up") == 0 && !node->stored.trouble)
         return error_set(error, "%s is not unknown; use --drain, or yacancel", host);
-    if (rented && !wishes_change(request, rented, change, error))
+    if (rented && !rental_requests_change(request, rented, change, error))
         return false;
     request->log_line = g_strdup_printf("node %s: %s", host, change);
     if (!node)
@@ -155,7 +155,7 @@ bool node_requests_change(struct request *request, GError **error)
         cancel_jobs(request, node);
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         if (strcmp(change, changes[i].name) == 0)
-            request->nodes_changed = roll_set_mode(request->queue->store, host, changes[i].mode);
+            request->nodes_changed = stored_nodes_set_mode(request->queue->store, host, changes[i].mode);
     json_object_set_new(request->reply, "jobs", json_integer(node->runs->len));
     return true;
 }

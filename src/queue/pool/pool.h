@@ -1,6 +1,6 @@
 /* The nodes that the queue reaches over ssh, and what it knows of them. Nothing here blocks.
  *
- * The store has the say on which nodes there are: change it with roll.h in a transaction, then call
+ * The store has the say on which nodes there are: change it with stored_nodes.h in a transaction, then call
  * pool_reload. */
 #pragma once
 

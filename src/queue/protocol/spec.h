@@ -20,7 +20,7 @@ struct spec {
     char *report;
     char **fetch;      /* patterns for the files that come home; NULL unless it was made for the pool */
     char *inputs;      /* the name of its captured input files, or NULL */
-    json_t *engine;    /* of a job from yasubmit, as in protocol/brief.h; or NULL */
+    json_t *engine;    /* of a job from yasubmit, as in protocol/engine_spec.h; or NULL */
     json_t *webhook;   /* its "url", and the "limit" of deliveries at once; or NULL */
     json_t *on_end;    /* the hook's "command", and its "limit" in microseconds; or NULL */
     char *script_path; /* where its script was copied from; or NULL */

@@ -18,7 +18,7 @@ static uint32_t suitable_clouds(const struct rental *rental, const struct job *j
 {
     uint32_t clouds = DEMAND_ANY_CLOUD;
     for (unsigned i = 0; job->platforms && i < rental->fleet->clouds->len; i++) {
-        const json_t *release = rental->sellers[i].release;
+        const json_t *release = rental->cloud_states[i].release;
         if (release &&
             !engine_runs_on(&(struct engine){.platforms = job->platforms}, json_get_text(release, "ID"),
                             json_get_text(release, "ID_LIKE"), json_get_text(release, "VERSION_ID")))
@@ -36,8 +36,8 @@ static void learn_releases(struct rental *rental)
         json_t *release = node ? json_object_get(node->greeting, "release") : NULL;
         if (!release || rented->ordered_us < rental->opened_us)
             continue;
-        json_decref(rental->sellers[rented->cloud].release);
-        rental->sellers[rented->cloud].release = json_incref(release);
+        json_decref(rental->cloud_states[rented->cloud].release);
+        rental->cloud_states[rented->cloud].release = json_incref(release);
     }
 }
 

@@ -3,11 +3,11 @@
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/rental/backlog.h"
-#include "src/queue/rental/books.h"
-#include "src/queue/rental/errands.h"
 #include "src/queue/rental/keys.h"
+#include "src/queue/rental/operations.h"
 #include "src/queue/rental/overview.h"
 #include "src/queue/rental/secrets.h"
+#include "src/queue/rental/stored_fleet.h"
 #include "src/yascheduler/conf.h"
 
 /* A plan that took long, for many jobs, is followed by a rest that is so many times longer. */
@@ -39,7 +39,7 @@ static bool configure(struct rental *rental, GPtrArray *warnings, GError **error
         if (index < 0)
             return error_set(error, "no room for the cloud %s: this queue has had %d others", config->name,
                              FLEET_MOST_CLOUDS);
-        rental->sellers[index] = (struct seller){config, .release = cloud_config_release(config)};
+        rental->cloud_states[index] = (struct cloud_state){config, .release = cloud_config_release(config)};
     }
     for (int i = 0; i < (int)rental->fleet->clouds->len; i++) {
         char *alarm = overview_alarm(rental->fleet, i);
@@ -57,8 +57,8 @@ bool rental_open(struct queue *queue, GPtrArray *warnings, GError **error)
     rental->queue = queue;
     rental->opened_us = g_get_real_time();
     rental->arrivals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    rental->errands = g_ptr_array_new();
-    rental->fleet = load_configs(rental, warnings, error) ? books_load(queue, error) : NULL;
+    rental->operations = g_ptr_array_new();
+    rental->fleet = load_configs(rental, warnings, error) ? stored_fleet_load(queue, error) : NULL;
     if (!rental->fleet || !configure(rental, warnings, error))
         return false;
     secrets_drop_own(rental);
@@ -70,24 +70,24 @@ bool rental_open(struct queue *queue, GPtrArray *warnings, GError **error)
 void rental_save(struct rental *rental)
 {
     if (rental && rental->committed)
-        books_commit(rental, rental->fleet, NULL);
+        stored_fleet_commit(rental, rental->fleet, NULL);
 }
 
 void rental_close(struct rental *rental)
 {
     if (!rental)
         return;
-    g_autofree char *names = books_read_reminder(rental->queue->home);
+    g_autofree char *names = stored_fleet_read_reminder(rental->queue->home);
     if (names)
         log_write(rental->queue->log, "still rented, and returned only while the queue runs: %s", names);
     g_clear_handle_id(&rental->timer, g_source_remove);
-    errands_abandon(rental);
-    g_ptr_array_unref(rental->errands);
+    operations_abandon(rental);
+    g_ptr_array_unref(rental->operations);
     g_hash_table_unref(rental->arrivals);
     backlog_free(rental->backlog);
     json_decref(rental->committed);
     for (int i = 0; i < FLEET_MOST_CLOUDS; i++)
-        json_decref(rental->sellers[i].release);
+        json_decref(rental->cloud_states[i].release);
     fleet_free(rental->fleet);
     g_free(rental->public_key);
     g_clear_pointer(&rental->configs, g_ptr_array_unref);
@@ -120,15 +120,15 @@ static int64_t plan_and_act(struct rental *rental, int64_t now_us, GError **erro
     int64_t wake_us;
     g_autoptr(Fleet) fleet = fleet_copy(rental->fleet);
     g_autoptr(GArray) actions = planner_plan(fleet, &input, &wake_us);
-    if (!books_commit(rental, fleet, error))
+    if (!stored_fleet_commit(rental, fleet, error))
         return now_us + RETRY_US;
     fleet_free(rental->fleet);
     rental->fleet = g_steal_pointer(&fleet);
     backlog_free(rental->backlog);
     rental->backlog = g_steal_pointer(&backlog);
     for (unsigned i = 0; i < actions->len; i++)
-        errands_start(rental, &g_array_index(actions, struct action, i));
-    errands_prune(rental);
+        operations_start(rental, &g_array_index(actions, struct action, i));
+    operations_prune(rental);
     return rental->backlog->wake_us ? MIN(wake_us, rental->backlog->wake_us) : wake_us;
 }
 

@@ -9,7 +9,7 @@
 #include "src/queue/queue.h"
 
 /* What this queue has to do with one cloud; its index is the fleet's. */
-struct seller {
+struct cloud_state {
     const struct cloud_config *config; /* NULL if it is no longer configured */
     json_t *release;                   /* the os-release of its newest node or its image; or NULL */
     int64_t heard_since_us;            /* monotonic: since when its lists have all succeeded, or 0 */
@@ -18,14 +18,14 @@ struct seller {
 struct rental {
     struct queue *queue;
     GPtrArray *configs; /* of struct cloud_config */
-    struct seller sellers[FLEET_MOST_CLOUDS];
+    struct cloud_state cloud_states[FLEET_MOST_CLOUDS];
     char *public_key;
 
     struct fleet *fleet;
-    json_t *committed;       /* the books as they are on disk, or NULL */
+    json_t *committed;       /* the fleet as it is on disk, or NULL */
     GHashTable *arrivals;    /* the names of nodes that are ready, and not in the pool yet */
     struct backlog *backlog; /* of the latest plan */
-    GPtrArray *errands;      /* calls and set-ups under way */
+    GPtrArray *operations;   /* calls and set-ups under way */
     bool failing;            /* to commit */
 
     int64_t opened_us;

@@ -4,19 +4,20 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
 #include "src/base/error.h"
-#include "src/base/inheritance.h"
+#include "src/base/ssh.h"
+#include "src/base/words.h"
 #include "src/queue/protocol/spec.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/transfer/access.h"
 #include "src/queue/transfer/link.h"
 
 #define PULSE_S 15
+#define CONNECT_S 20
 #define LONGEST_FAILURE 1000
 #define SSH_ITSELF_FAILED 255
 
@@ -28,34 +29,20 @@ struct setup {
     void *context;
 };
 
-static GPtrArray *ssh_command(const json_t *access)
+static GPtrArray *shell_command(const json_t *access)
 {
-    static const char *const before[] = {"ssh",
-                                         "-Txa",
-                                         "-oBatchMode=yes",
-                                         "-oClearAllForwardings=yes",
-                                         "-oControlPath=none",
-                                         "-oRemoteCommand=none",
-                                         "-oLogLevel=ERROR",
-                                         "-oConnectTimeout=20",
-                                         "-oServerAliveInterval=15"};
+    g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
+    WORDS_ADD(options, "-oRemoteCommand=none", "-oLogLevel=ERROR");
+    access_append_options(access, options);
+    g_ptr_array_add(options, NULL);
     GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(before); i++)
-        g_ptr_array_add(argv, g_strdup(before[i]));
-    access_append_options(access, argv);
-    g_ptr_array_add(argv, g_strdup("--"));
-    g_ptr_array_add(argv, g_strdup(json_get_text(access, "host")));
+    ssh_append_command(argv, &(struct ssh_options){.overriding = (const char *const *)options->pdata,
+                                                   .pulse_s = PULSE_S,
+                                                   .connect_s = CONNECT_S});
     /* The command may hold secrets, so it comes on standard input, of which it then finds nothing left. */
-    g_ptr_array_add(argv, g_strdup("exec sh -c 'eval \"$(cat)\"'"));
+    WORDS_ADD(argv, json_get_text(access, "host"), "exec sh -c 'eval \"$(cat)\"'");
     g_ptr_array_add(argv, NULL);
     return argv;
-}
-
-static void prepare_ssh(void *command_fd)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(*(int *)command_fd, STDIN_FILENO);
-    dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
 /* Reads FD to its end, and closes it. */
@@ -73,17 +60,19 @@ static char *last_words(int fd)
 
 static bool run_command(const json_t *access, const char *command, GError **error)
 {
-    int input = memfd_create("setup", MFD_CLOEXEC);
-    if (input < 0 || dprintf(input, "%s\n", command) < 0 || lseek(input, 0, SEEK_SET) != 0)
-        return error_from_errno(error, "cannot pass the set-up command");
-    g_autoptr(GPtrArray) argv = ssh_command(access);
-    pid_t ssh;
-    int output, status = 0;
-    if (!g_spawn_async_with_pipes(NULL, (char **)argv->pdata, NULL,
-                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, prepare_ssh, &input, &ssh,
-                                  NULL, &output, NULL, error))
+    g_autofree char *line = g_strconcat(command, "\n", NULL);
+    int input = child_input(line, error);
+    int output[2];
+    if (input < 0 || (pipe2(output, O_CLOEXEC) != 0 && !error_from_errno(error, "cannot start ssh")))
         return false;
-    g_autofree char *words = last_words(output);
+    g_autoptr(GPtrArray) argv = shell_command(access);
+    struct child_options options = {CHILD_STREAMS(input, output[1], output[1]), .dies_with_parent = true};
+    pid_t ssh = child_spawn((const char *const *)argv->pdata, &options, error);
+    close(output[1]);
+    g_autofree char *words = last_words(output[0]);
+    int status = 0;
+    if (ssh < 0)
+        return false;
     if (waitpid(ssh, &status, 0) == ssh && status == 0)
         return true;
     if (!WIFEXITED(status) || WEXITSTATUS(status) == SSH_ITSELF_FAILED)
@@ -107,25 +96,9 @@ static void work(const struct home *home, const json_t *access, const char *comm
         dprintf(STDOUT_FILENO, "%d", (int)CLAMP(wire_integer(link->greeting, "cores"), 1, SPEC_MOST_CORES));
 }
 
-/* It ends with the queue, whose successor starts over. */
-static bool leave_queue(pid_t queue_pid, int answer)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "yasetup");
-    setsid();
-    int nothing = open("/dev/null", O_RDWR);
-    dup2(nothing, STDIN_FILENO);
-    dup2(answer, STDOUT_FILENO);
-    dup2(nothing, STDERR_FILENO);
-    inheritance_reset();
-    return getppid() == queue_pid;
-}
-
 void setup_cancel(struct setup *setup)
 {
-    /* Once it has been collected, the pid could be anyone's. */
-    if (waitpid(setup->child, NULL, WNOHANG) == 0)
-        kill(setup->child, SIGKILL);
+    child_kill(setup->child);
     g_source_remove(setup->source);
     close(setup->answer);
     g_free(setup);
@@ -146,17 +119,21 @@ static gboolean on_answer(int fd, G_GNUC_UNUSED GIOCondition condition, void *co
 struct setup *setup_start(const struct home *home, const json_t *access, const char *command,
                           setup_done_fn *done, void *context, GError **error)
 {
-    int ends[2] = {-1, -1};
-    pid_t queue_pid = getpid();
-    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        error_from_errno(error, "cannot start its set-up");
+        return NULL;
+    }
+    /* It ends with the queue, whose successor starts over. */
+    struct child_options options = {CHILD_STREAMS(CHILD_NO_STREAM, ends[1], CHILD_NO_STREAM), "yasetup",
+                                    .own_session = true, .dies_with_parent = true};
+    pid_t child = child_fork(&options, error);
     if (child == 0) {
-        if (leave_queue(queue_pid, ends[1]))
-            work(home, access, command);
+        work(home, access, command);
         _exit(0);
     }
     struct setup *setup = NULL;
     if (child < 0) {
-        error_from_errno(error, "cannot start its set-up");
         close(ends[0]);
     } else {
         setup = g_new(struct setup, 1);

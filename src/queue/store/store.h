@@ -103,10 +103,10 @@ void store_put_node(struct store *store, const struct node *node);
 void store_note_node(struct store *store, const struct node *node);
 void store_remove_node(struct store *store, const char *name);
 
-/* The books on rented nodes, as src/cloud/fleet.h writes them; NULL if there are none. */
+/* The rented nodes, as src/cloud/fleet.h writes them; NULL if none were ever stored. */
 
 json_t *store_get_fleet(struct store *store);
-void store_put_fleet(struct store *store, const json_t *books);
+void store_put_fleet(struct store *store, const json_t *packed);
 
 /* Webhooks that are still to be delivered. Only the oldest of a job's is ever due. */
 

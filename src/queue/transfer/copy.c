@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "src/base/command.h"
 #include "src/base/error.h"
 #include "src/base/paths.h"
 #include "src/queue/protocol/wire.h"
@@ -35,9 +36,8 @@ static bool add_libraries(json_t *files, char *program, GError **error)
 {
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LD_TRACE_LOADED_OBJECTS", "1", TRUE);
     environment = g_environ_unsetenv(environment, "LD_PRELOAD");
-    g_autofree char *listing = NULL;
-    if (!g_spawn_sync(NULL, (char *[]){program, NULL}, environment, G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL,
-                      NULL, &listing, NULL, NULL, error))
+    g_autofree char *listing = command_output((const char *const[]){program, NULL}, environment, 0, error);
+    if (!listing)
         return false;
     g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
     for (char **line = lines; *line; line++) {

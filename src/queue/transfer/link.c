@@ -5,19 +5,19 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "src/base/child.h"
+#include "src/base/command.h"
 #include "src/base/error.h"
 #include "src/base/excerpt.h"
-#include "src/base/inheritance.h"
+#include "src/base/ssh.h"
 #include "src/base/words.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/transfer/access.h"
 #include "src/queue/transfer/copy.h"
-#include "src/record/verdict.h"
 
 /* For a node that answers ssh's probes, but whose agent hangs. */
 #define PATIENCE_MS 120000
@@ -44,9 +44,7 @@ static bool user_refuses_new_hosts(const json_t *access)
     access_append_options(access, argv);
     WORDS_ADD(argv, "--", json_get_text(access, "host"));
     g_ptr_array_add(argv, NULL);
-    g_autofree char *settings = NULL;
-    g_spawn_sync(NULL, (char **)argv->pdata, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
-                 NULL, &settings, NULL, NULL, NULL);
+    g_autofree char *settings = command_output((const char *const *)argv->pdata, NULL, 0, NULL);
     return !settings || strstr(settings, "\nstricthostkeychecking true\n");
 }
 
@@ -71,51 +69,42 @@ static char *proxy_option(const json_t *access, const json_t *gate)
     return g_string_free(option, FALSE);
 }
 
-/* Of two values for an option, ssh takes the first. The user's shared connection could not tell us of a dead
- * link, and a changed host key is refused whatever the user's configuration says. */
-static GPtrArray *ssh_command(const json_t *access, int pulse_s)
+/* A changed host key is refused whatever the user's configuration says. */
+static GPtrArray *agent_command(const json_t *access, int pulse_s)
 {
-    GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);
-    WORDS_ADD(argv, "ssh", "-T", "-x", "-a", "-oBatchMode=yes", "-oClearAllForwardings=yes",
-              "-oControlMaster=no", "-oControlPath=none", "-oRemoteCommand=none", "-oLogLevel=INFO");
+    g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
+    WORDS_ADD(options, "-oRemoteCommand=none", "-oLogLevel=INFO");
     if (!user_refuses_new_hosts(access))
-        WORDS_ADD(argv, "-oStrictHostKeyChecking=accept-new");
-    access_append_options(access, argv);
+        WORDS_ADD(options, "-oStrictHostKeyChecking=accept-new");
+    access_append_options(access, options);
     if (json_get_text(json_object_get(access, "gate"), "host"))
-        g_ptr_array_add(argv, proxy_option(access, json_object_get(access, "gate")));
-    g_ptr_array_add(argv, g_strdup_printf("-oServerAliveInterval=%d", pulse_s));
-    g_ptr_array_add(argv, g_strdup_printf("-oConnectTimeout=%d", CLAMP(4 * pulse_s, 5, 20)));
+        g_ptr_array_add(options, proxy_option(access, json_object_get(access, "gate")));
+    g_ptr_array_add(options, NULL);
+    GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);
+    ssh_append_command(argv, &(struct ssh_options){.overriding = (const char *const *)options->pdata,
+                                                   .pulse_s = pulse_s,
+                                                   .connect_s = CLAMP(4 * pulse_s, 5, 20)});
     g_autofree char *quoted = g_shell_quote(script);
-    WORDS_ADD(argv, "-oServerAliveCountMax=3", "--", json_get_text(access, "host"), "exec", "sh", "-c",
-              quoted);
+    WORDS_ADD(argv, json_get_text(access, "host"), "exec", "sh", "-c", quoted);
     g_ptr_array_add(argv, NULL);
     return argv;
 }
 
 /* In a session of its own, so that no jump host can prompt on a terminal. */
-static bool start_ssh(struct link *link, char **argv, GError **error)
+static bool start_ssh(struct link *link, const char *const *argv, GError **error)
 {
     int requests[2];
     int replies[2];
     link->complaints = memfd_create("ssh", MFD_CLOEXEC);
-    if (link->complaints < 0 || pipe2(requests, O_CLOEXEC) != 0 || pipe2(replies, O_CLOEXEC) != 0 ||
-        (link->ssh = fork()) < 0)
+    if (link->complaints < 0 || pipe2(requests, O_CLOEXEC) != 0 || pipe2(replies, O_CLOEXEC) != 0)
         return error_from_errno(error, "cannot start ssh");
-    if (link->ssh == 0) {
-        setsid();
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        dup2(requests[0], STDIN_FILENO);
-        dup2(replies[1], STDOUT_FILENO);
-        dup2(link->complaints, STDERR_FILENO);
-        inheritance_reset();
-        execvp(argv[0], argv);
-        perror("cannot run ssh");
-        _exit(EXIT_NOT_FOUND);
-    }
+    struct child_options options = {CHILD_STREAMS(requests[0], replies[1], link->complaints),
+                                    .own_session = true, .dies_with_parent = true};
+    link->ssh = child_spawn(argv, &options, error);
     close(requests[0]);
     close(replies[1]);
     link->channel = channel_open(replies[0], requests[1], PATIENCE_MS);
-    return true;
+    return link->ssh > 0;
 }
 
 static void stop_ssh(struct link *link)
@@ -224,9 +213,9 @@ struct link *link_open(const struct home *home, const json_t *access, const char
 {
     signal(SIGPIPE, SIG_IGN);
     struct link *link = g_new0(struct link, 1);
-    g_autoptr(GPtrArray) argv = ssh_command(access, pulse_s);
+    g_autoptr(GPtrArray) argv = agent_command(access, pulse_s);
     g_autoptr(GError) error = NULL;
-    if (start_ssh(link, (char **)argv->pdata, &error))
+    if (start_ssh(link, (const char *const *)argv->pdata, &error))
         greet(link, home, json_get_text(access, "folder"), key, &error);
     if (error)
         link->failure = g_strdup(error->message);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "src/base/duration.h"
-#include "src/cloud/news.h"
 #include "src/cloud/planner.h"
+#include "src/cloud/results.h"
 #include "src/record/json.h"
 #include "tests/unit/unit.h"
 
@@ -198,17 +198,17 @@ static void deliver(struct world *world, const struct call *call)
     if (call->action.kind == ACTION_LIST) {
         if (done)
             fill_list(world, call, &reply);
-        news_listed(world->fleet, call->action.cloud, &reply, world->now_us);
+        results_listed(world->fleet, call->action.cloud, &reply, world->now_us);
     } else if (call->action.kind == ACTION_CREATE) {
         if (done)
             describe(world, call->target, &entries[reply.server_count++]);
-        news_created(world->fleet, name, &reply, world->now_us);
+        results_created(world->fleet, name, &reply, world->now_us);
     } else if (call->action.kind == ACTION_DELETE) {
-        news_deleted(world->fleet, name, &reply, world->now_us);
+        results_deleted(world->fleet, name, &reply, world->now_us);
     } else {
         const struct server *server = &world->servers[call->target];
         done &= !server->broken && server->died_us == NEVER;
-        news_set_up(world->fleet, name, CORES, done ? NULL : "no route to host", world->now_us);
+        results_set_up(world->fleet, name, CORES, done ? NULL : "no route to host", world->now_us);
     }
     world->wake_us = world->now_us;
 }
@@ -357,7 +357,7 @@ static bool is_settled(const struct world *world)
     return world->now_us > CALM_US && world->committed->nodes->len == 0;
 }
 
-/* The queue plans only on news or at the time that the last plan asked for, so a lost wake-up shows. */
+/* The queue plans only on a result or at the time that the last plan asked for, so a lost wake-up shows. */
 static void live(struct world *world)
 {
     for (; world->now_us < END_US && !world->violation && !is_settled(world); world->now_us += TICK_US) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "src/base/duration.h"
-#include "src/cloud/news.h"
+#include "src/cloud/results.h"
 #include "src/record/json.h"
 #include "tests/unit/unit.h"
 
@@ -34,8 +34,8 @@ static struct node_use use_of(G_GNUC_UNUSED const struct rented_node *node, void
 static void add_cloud(struct scene *scene, const char *name, struct cloud_policy policy)
 {
     int cloud = fleet_configure(scene->fleet, name, &policy);
-    news_listed(scene->fleet, cloud, &(struct reply){.outcome = REPLY_DONE, .complete = true},
-                scene->input.now_us);
+    results_listed(scene->fleet, cloud, &(struct reply){.outcome = REPLY_DONE, .complete = true},
+                   scene->input.now_us);
 }
 
 static void begin(struct scene *scene, struct cloud_policy policy)
@@ -67,8 +67,8 @@ static void answer_create(struct scene *scene, unsigned node, enum reply_outcome
 {
     struct reply_server server = {.id = "1", .address = "192.0.2.1"};
     g_autofree char *name = g_strdup(fleet_node(scene->fleet, node)->name);
-    news_created(scene->fleet, name, &(struct reply){outcome, "no quota", .servers = &server},
-                 scene->input.now_us);
+    results_created(scene->fleet, name, &(struct reply){outcome, "no quota", .servers = &server},
+                    scene->input.now_us);
 }
 
 static void bring_up_one(struct scene *scene)
@@ -76,7 +76,7 @@ static void bring_up_one(struct scene *scene)
     plan(scene, 0, "0", "C");
     answer_create(scene, 0, REPLY_DONE);
     plan(scene, 0, "0", "S");
-    news_set_up(scene->fleet, fleet_node(scene->fleet, 0)->name, 4, NULL, scene->input.now_us);
+    results_set_up(scene->fleet, fleet_node(scene->fleet, 0)->name, 4, NULL, scene->input.now_us);
     plan(scene, 0, "", "");
 }
 
@@ -107,7 +107,7 @@ TEST(one_node_shows_how_many_cores_an_unknown_type_has)
     begin(&scene, policy);
     plan(&scene, 0, "444", "C");
     answer_create(&scene, 0, REPLY_DONE);
-    news_set_up(scene.fleet, fleet_node(scene.fleet, 0)->name, 4, NULL, scene.input.now_us);
+    results_set_up(scene.fleet, fleet_node(scene.fleet, 0)->name, 4, NULL, scene.input.now_us);
     plan(&scene, 0, "444", "CC");
     fleet_free(scene.fleet);
 }
@@ -149,7 +149,7 @@ TEST(a_node_past_its_boot_deadline_is_deleted_and_named)
     begin(&scene, usual);
     plan(&scene, 0, "0", "C");
     answer_create(&scene, 0, REPLY_DONE);
-    news_set_up(scene.fleet, fleet_node(scene.fleet, 0)->name, 0, "key refused", scene.input.now_us);
+    results_set_up(scene.fleet, fleet_node(scene.fleet, 0)->name, 0, "key refused", scene.input.now_us);
     plan(&scene, 10 * MINUTE_US, "0", "R");
     assert_reason(&scene, 0, "a: a node was not up within 10m00s: key refused (next try in 30s)");
     plan(&scene, 0, "0", "D");
@@ -214,7 +214,7 @@ TEST(only_complete_lists_that_agree_for_long_enough_mean_that_a_node_is_gone)
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         CU_ASSERT_EQUAL(fleet_node(scene.fleet, 0)->phase, NODE_READY);
         plan(&scene, 20 * MINUTE_US, "", "");
-        news_listed(scene.fleet, 0, &lists[i], scene.input.now_us);
+        results_listed(scene.fleet, 0, &lists[i], scene.input.now_us);
     }
     CU_ASSERT_EQUAL(fleet_node(scene.fleet, 0)->phase, NODE_DRAINING);
     fleet_free(scene.fleet);
@@ -227,8 +227,8 @@ TEST(a_new_server_with_a_deleted_ones_id_is_not_taken_for_it)
     bring_up_one(&scene);
     plan(&scene, 3 * MINUTE_US, "", "R");
     plan(&scene, 0, "", "D");
-    news_deleted(scene.fleet, fleet_node(scene.fleet, 0)->name, &(struct reply){.outcome = REPLY_DONE},
-                 scene.input.now_us);
+    results_deleted(scene.fleet, fleet_node(scene.fleet, 0)->name, &(struct reply){.outcome = REPLY_DONE},
+                    scene.input.now_us);
     plan(&scene, 0, "0", "C");
     answer_create(&scene, 1, REPLY_DONE);
     struct reply_server server = {.id = "1"};
@@ -236,9 +236,9 @@ TEST(a_new_server_with_a_deleted_ones_id_is_not_taken_for_it)
     FLEET_SET_TEXT(server.label, label);
     FLEET_SET_TEXT(server.name, fleet_node(scene.fleet, 1)->name);
     struct reply list = {REPLY_DONE, .complete = true, .servers = &server, .server_count = 1};
-    news_listed(scene.fleet, 0, &list, scene.input.now_us);
+    results_listed(scene.fleet, 0, &list, scene.input.now_us);
     plan(&scene, 2 * MINUTE_US, "0", "S");
-    news_listed(scene.fleet, 0, &list, scene.input.now_us);
+    results_listed(scene.fleet, 0, &list, scene.input.now_us);
     plan(&scene, MINUTE_US, "0", "");
     CU_ASSERT_EQUAL(scene.fleet->nodes->len, 1);
     ASSERT_TEXT(fleet_node(scene.fleet, 0)->name, server.name);
@@ -268,7 +268,7 @@ TEST(a_cloud_whose_servers_never_come_up_is_given_up_but_not_one_that_refuses)
     fleet_free(scene.fleet);
 }
 
-TEST(books_of_format_1_open_and_nothing_in_them_is_lost)
+TEST(stored_fleet_of_format_1_open_and_nothing_in_them_is_lost)
 {
     g_autoptr(json_t) stored = json_load_file(SRCDIR "/tests/fixtures/fleet-format-1.json", 0, NULL);
     g_autoptr(Fleet) fleet = fleet_from_json(stored, NULL);

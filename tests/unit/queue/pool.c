@@ -116,37 +116,38 @@ TEST(a_garbled_or_oversized_message_is_an_error)
     }
 }
 
-static GArray *two_berths(int free_of_4, int free_of_8)
+static GArray *two_candidates(int free_of_4, int free_of_8)
 {
-    struct berth berths[] = {{"small", 4, free_of_4}, {"large", 8, free_of_8}};
-    return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *berths), berths, 2);
+    struct candidate candidates[] = {{"small", 4, free_of_4}, {"large", 8, free_of_8}};
+    return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *candidates), candidates, 2);
 }
 
-static const char *choose(GArray *berths, int cores, const char *last, int64_t now_us)
+static const char *choose(GArray *candidates, int cores, const char *last, int64_t now_us)
 {
     int64_t wake_us = 0;
-    const struct berth *berth = choice_make(berths, &(struct job){.cores = cores}, last, now_us, &wake_us);
-    return berth ? berth->name : NULL;
+    const struct candidate *candidate =
+        choice_make(candidates, &(struct job){.cores = cores}, last, now_us, &wake_us);
+    return candidate ? candidate->name : NULL;
 }
 
 TEST(jobs_pack_and_one_node_is_kept_for_the_first_that_waits)
 {
-    g_autoptr(GArray) berths = two_berths(4, 7);
-    ASSERT_TEXT(choose(berths, 2, NULL, 0), "small");
-    ASSERT_TEXT(choose(berths, 9, NULL, 0), NULL);
-    ASSERT_TEXT(choose(berths, 0, NULL, 0), NULL);
-    ASSERT_TEXT(choose(berths, 3, NULL, 0), NULL);
-    ASSERT_TEXT(choose(berths, 2, NULL, 0), "small");
-    CU_ASSERT(choice_is_closed(berths));
+    g_autoptr(GArray) candidates = two_candidates(4, 7);
+    ASSERT_TEXT(choose(candidates, 2, NULL, 0), "small");
+    ASSERT_TEXT(choose(candidates, 9, NULL, 0), NULL);
+    ASSERT_TEXT(choose(candidates, 0, NULL, 0), NULL);
+    ASSERT_TEXT(choose(candidates, 3, NULL, 0), NULL);
+    ASSERT_TEXT(choose(candidates, 2, NULL, 0), "small");
+    CU_ASSERT(choice_is_closed(candidates));
 }
 
 TEST(a_rerun_waits_for_another_node_but_not_for_ever)
 {
-    g_autoptr(GArray) both_free = two_berths(4, 8);
+    g_autoptr(GArray) both_free = two_candidates(4, 8);
     ASSERT_TEXT(choose(both_free, 1, "small", CHOICE_PATIENCE_US), "large");
-    g_autoptr(GArray) other_busy = two_berths(4, 0);
+    g_autoptr(GArray) other_busy = two_candidates(4, 0);
     ASSERT_TEXT(choose(other_busy, 1, "small", CHOICE_PATIENCE_US - 1), NULL);
     ASSERT_TEXT(choose(other_busy, 1, "small", CHOICE_PATIENCE_US), "small");
-    g_autoptr(GArray) other_too_small = two_berths(4, 8);
+    g_autoptr(GArray) other_too_small = two_candidates(4, 8);
     ASSERT_TEXT(choose(other_too_small, 6, "large", 0), "large");
 }

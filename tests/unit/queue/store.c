@@ -89,8 +89,8 @@ TEST(a_job_that_rented_nodes_keep_turning_away_is_held)
     struct store *store = begin("refusals.db");
     g_autoptr(Fleet) fleet = fleet_new("test");
     const char *rented = fleet_add(fleet, fleet_configure(fleet, "a", &(struct cloud_policy){0}), 1)->name;
-    g_autoptr(json_t) books = fleet_to_json(fleet);
-    store_put_fleet(store, books);
+    g_autoptr(json_t) packed = fleet_to_json(fleet);
+    store_put_fleet(store, packed);
     submit(store, 1, 0, 0);
     CU_ASSERT(!held_after(store, rented, 4));
     attempt(store, 1, VERDICT_STALL, false);

@@ -1,15 +1,15 @@
-#include "src/queue/rental/errands.h"
+#include "src/queue/rental/operations.h"
 
 #include <string.h>
 
-#include "src/cloud/news.h"
+#include "src/cloud/results.h"
 #include "src/queue/metrics.h"
 #include "src/queue/pool/contact.h"
 #include "src/queue/rental/keys.h"
 #include "src/queue/rental/setup.h"
 #include "src/queue/transfer/access.h"
 
-struct errand {
+struct operation {
     struct rental *rental;
     struct action action;
     int64_t began_us; /* monotonic */
@@ -17,18 +17,18 @@ struct errand {
     struct setup *setup;
 };
 
-static void finish(struct errand *errand)
+static void finish(struct operation *operation)
 {
-    struct queue *queue = errand->rental->queue;
-    g_ptr_array_remove_fast(errand->rental->errands, errand);
-    g_free(errand);
+    struct queue *queue = operation->rental->queue;
+    g_ptr_array_remove_fast(operation->rental->operations, operation);
+    g_free(operation);
     metrics_touch(queue->metrics);
     queue_wake(queue);
 }
 
 /* The pool waits for its only node for ever, as the fault may be in our own link. A provider that answers
  * shows that it is not, and may know that the server is gone. */
-static void give_up_on_silent_nodes(const struct errand *list)
+static void give_up_on_silent_nodes(const struct operation *list)
 {
     const struct rental *rental = list->rental;
     const struct cloud *cloud = fleet_cloud(rental->fleet, list->action.cloud);
@@ -38,7 +38,7 @@ static void give_up_on_silent_nodes(const struct errand *list)
         if (rented->cloud != list->action.cloud || !node || node->lost || !contact_is_out(node))
             continue;
         int64_t silent_us =
-            list->began_us - MAX(node->unknown_us, rental->sellers[rented->cloud].heard_since_us);
+            list->began_us - MAX(node->unknown_us, rental->cloud_states[rented->cloud].heard_since_us);
         bool vanished =
             rented->missing_us && cloud->list_began_us >= rented->missing_us + cloud->policy.lag_us;
         if (vanished || silent_us >= rental->queue->config.lost_after_us)
@@ -46,33 +46,33 @@ static void give_up_on_silent_nodes(const struct errand *list)
     }
 }
 
-static void hear_list(const struct errand *errand, const struct reply *reply)
+static void hear_list(const struct operation *operation, const struct reply *reply)
 {
-    struct rental *rental = errand->rental;
-    struct seller *seller = &rental->sellers[errand->action.cloud];
-    const struct cloud *cloud = fleet_cloud(rental->fleet, errand->action.cloud);
+    struct rental *rental = operation->rental;
+    struct cloud_state *state = &rental->cloud_states[operation->action.cloud];
+    const struct cloud *cloud = fleet_cloud(rental->fleet, operation->action.cloud);
     g_autofree char *earlier = g_strdup(cloud->list_trouble);
     /* A dry run may be waiting for the first. */
     rental->queue->changed |= cloud->list_ended_us == 0;
-    news_listed(rental->fleet, errand->action.cloud, reply, g_get_real_time());
+    results_listed(rental->fleet, operation->action.cloud, reply, g_get_real_time());
     if (strcmp(earlier, cloud->list_trouble) != 0)
         log_write(rental->queue->log, "%s: %s", cloud->name,
                   cloud->list_failures ? cloud->list_trouble : "its servers are listed again");
     if (cloud->list_failures) {
-        seller->heard_since_us = 0;
+        state->heard_since_us = 0;
         return;
     }
-    if (!seller->heard_since_us)
-        seller->heard_since_us = g_get_monotonic_time();
-    give_up_on_silent_nodes(errand);
+    if (!state->heard_since_us)
+        state->heard_since_us = g_get_monotonic_time();
+    give_up_on_silent_nodes(operation);
 }
 
 static void on_reply(const struct action *action, const struct reply *reply, void *context)
 {
-    struct errand *errand = context;
-    struct rental *rental = errand->rental;
+    struct operation *operation = context;
+    struct rental *rental = operation->rental;
     if (action->kind == ACTION_LIST) {
-        hear_list(errand, reply);
+        hear_list(operation, reply);
     } else {
         bool creates = action->kind == ACTION_CREATE;
         if (reply->outcome == REPLY_DONE)
@@ -80,18 +80,18 @@ static void on_reply(const struct action *action, const struct reply *reply, voi
         else
             log_write(rental->queue->log, "node %s: cannot %s it: %s", action->node,
                       creates ? "create" : "delete", reply->message);
-        (creates ? news_created : news_deleted)(rental->fleet, action->node, reply, g_get_real_time());
+        (creates ? results_created : results_deleted)(rental->fleet, action->node, reply, g_get_real_time());
     }
-    finish(errand);
+    finish(operation);
 }
 
 static void on_set_up(int cores, const char *failure, void *context)
 {
-    struct errand *errand = context;
-    struct rental *rental = errand->rental;
-    const char *name = errand->action.node;
+    struct operation *operation = context;
+    struct rental *rental = operation->rental;
+    const char *name = operation->action.node;
     const struct rented_node *node = fleet_find(rental->fleet, name);
-    g_auto(GStrv) secrets = cloud_config_secrets(rental->sellers[errand->action.cloud].config);
+    g_auto(GStrv) secrets = cloud_config_secrets(rental->cloud_states[operation->action.cloud].config);
     struct reply cleaned = {0};
     reply_set_unknown(&cleaned, failure ? failure : "", secrets);
     if (node && node->phase == NODE_BOOTING && !failure) {
@@ -100,26 +100,26 @@ static void on_set_up(int cores, const char *failure, void *context)
     } else if (node && node->phase == NODE_BOOTING && strcmp(node->note, cleaned.message) != 0) {
         log_write(rental->queue->log, "node %s: not set up yet: %s", name, cleaned.message);
     }
-    news_set_up(rental->fleet, name, cores, failure ? cleaned.message : NULL, g_get_real_time());
-    finish(errand);
+    results_set_up(rental->fleet, name, cores, failure ? cleaned.message : NULL, g_get_real_time());
+    finish(operation);
 }
 
-static void set_up(struct errand *errand, const struct cloud_config *config)
+static void set_up(struct operation *operation, const struct cloud_config *config)
 {
-    const struct queue *queue = errand->rental->queue;
-    const struct rented_node *node = fleet_find(errand->rental->fleet, errand->action.node);
+    const struct queue *queue = operation->rental->queue;
+    const struct rented_node *node = fleet_find(operation->rental->fleet, operation->action.node);
     g_autoptr(json_t) access = keys_access(queue->home, config, node);
     g_autoptr(GError) error = NULL;
     json_object_set_new(access, "folder", json_text(queue->config.node_folder));
     /* Until a login works, the address may still be its last holder's, and the image may replace its keys. */
     keys_forget(queue->home, node->name);
     if (access_check(access, &error))
-        errand->setup = setup_start(queue->home, access, config->setup, on_set_up, errand, &error);
+        operation->setup = setup_start(queue->home, access, config->setup, on_set_up, operation, &error);
     if (error)
-        on_set_up(0, error->message, errand);
+        on_set_up(0, error->message, operation);
 }
 
-void errands_start(struct rental *rental, const struct action *action)
+void operations_start(struct rental *rental, const struct action *action)
 {
     if (action->kind != ACTION_LIST && action->kind != ACTION_SET_UP) {
         g_autofree char *line = planner_describe(rental->fleet, action);
@@ -127,37 +127,38 @@ void errands_start(struct rental *rental, const struct action *action)
     }
     if (action->kind == ACTION_DRAIN)
         return;
-    const struct cloud_config *config = rental->sellers[action->cloud].config;
-    struct errand *errand = g_new(struct errand, 1);
-    *errand = (struct errand){rental, *action, .began_us = g_get_monotonic_time()};
-    g_ptr_array_add(rental->errands, errand);
+    const struct cloud_config *config = rental->cloud_states[action->cloud].config;
+    struct operation *operation = g_new(struct operation, 1);
+    *operation = (struct operation){rental, *action, .began_us = g_get_monotonic_time()};
+    g_ptr_array_add(rental->operations, operation);
     if (action->kind == ACTION_SET_UP)
-        set_up(errand, config);
+        set_up(operation, config);
     else
-        errand->call = provider_start(config, rental->fleet, action, rental->public_key, on_reply, errand);
+        operation->call =
+            provider_start(config, rental->fleet, action, rental->public_key, on_reply, operation);
 }
 
-void errands_prune(struct rental *rental)
+void operations_prune(struct rental *rental)
 {
-    for (unsigned i = rental->errands->len; i-- > 0;) {
-        struct errand *errand = rental->errands->pdata[i];
-        const struct rented_node *node = fleet_find(rental->fleet, errand->action.node);
-        if (!errand->setup || (node && node->phase == NODE_BOOTING))
+    for (unsigned i = rental->operations->len; i-- > 0;) {
+        struct operation *operation = rental->operations->pdata[i];
+        const struct rented_node *node = fleet_find(rental->fleet, operation->action.node);
+        if (!operation->setup || (node && node->phase == NODE_BOOTING))
             continue;
-        setup_cancel(errand->setup);
-        on_set_up(0, "it is no longer wanted", errand);
+        setup_cancel(operation->setup);
+        on_set_up(0, "it is no longer wanted", operation);
     }
 }
 
-void errands_abandon(struct rental *rental)
+void operations_abandon(struct rental *rental)
 {
-    for (unsigned i = 0; i < rental->errands->len; i++) {
-        struct errand *errand = rental->errands->pdata[i];
-        if (errand->setup)
-            setup_cancel(errand->setup);
+    for (unsigned i = 0; i < rental->operations->len; i++) {
+        struct operation *operation = rental->operations->pdata[i];
+        if (operation->setup)
+            setup_cancel(operation->setup);
         else
-            provider_abandon(errand->call);
-        g_free(errand);
+            provider_abandon(operation->call);
+        g_free(operation);
     }
-    g_ptr_array_set_size(rental->errands, 0);
+    g_ptr_array_set_size(rental->operations, 0);
 }

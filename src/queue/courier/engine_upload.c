@@ -1,4 +1,4 @@
-#include "src/queue/courier/delivery.h"
+#include "src/queue/courier/engine_upload.h"
 
 #include <sys/stat.h>
 
@@ -27,9 +27,9 @@ static char *digest(const json_t *setup, const GPtrArray *paths)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 }
 
-static bool list_files(struct parcel *parcel, const json_t *setup, GError **error)
+static bool list_files(struct transfer *transfer, const json_t *setup, GError **error)
 {
-    struct upload *upload = &parcel->engine_files;
+    struct upload *upload = &transfer->engine_files;
     g_auto(GStrv) files = wire_unpack_words(json_object_get(setup, "files"));
     for (char **file = files; file && *file; file++) {
         g_autofree char *name = g_path_get_basename(*file);
@@ -37,44 +37,44 @@ static bool list_files(struct parcel *parcel, const json_t *setup, GError **erro
         if (!upload_add(upload, *file, target, error))
             return false;
     }
-    g_autofree char *archive = parcel_path(setup, "archive");
+    g_autofree char *archive = transfer_path(setup, "archive");
     if (archive && !upload_add(upload, archive, DEPLOYMENT_ARCHIVE, error))
         return false;
-    parcel->engine_digest = digest(setup, upload->sources);
+    transfer->engine_digest = digest(setup, upload->sources);
     /* An earlier courier may have sent parts of another version. */
     for (unsigned i = 0; upload->targets && i < upload->targets->len; i++) {
         g_autofree char *target = upload->targets->pdata[i];
-        upload->targets->pdata[i] = g_build_filename(parcel->engine_digest, target, NULL);
+        upload->targets->pdata[i] = g_build_filename(transfer->engine_digest, target, NULL);
     }
     return true;
 }
 
-static bool send_piece(struct parcel *parcel, GError **error)
+static bool send_piece(struct transfer *transfer, GError **error)
 {
-    g_autoptr(GBytes) data = upload_read(&parcel->engine_files, error);
-    return data && upload_send(&parcel->engine_files, parcel->link, parcel->name, data, error);
+    g_autoptr(GBytes) data = upload_read(&transfer->engine_files, error);
+    return data && upload_send(&transfer->engine_files, transfer->link, transfer->name, data, error);
 }
 
-enum parcel_step delivery_advance(struct parcel *parcel, GError **error)
+enum transfer_step engine_upload_advance(struct transfer *transfer, GError **error)
 {
-    const struct upload *upload = &parcel->engine_files;
-    json_t *setup = json_object_get(json_object_get(parcel->order, "engine"), "setup");
-    parcel->engine_ready = !is_needed(parcel->order, setup);
-    if (parcel->engine_ready)
+    const struct upload *upload = &transfer->engine_files;
+    json_t *setup = json_object_get(json_object_get(transfer->order, "engine"), "setup");
+    transfer->engine_ready = !is_needed(transfer->order, setup);
+    if (transfer->engine_ready)
         return STEP_DONE;
-    if (!parcel->engine_digest && !list_files(parcel, setup, error))
+    if (!transfer->engine_digest && !list_files(transfer, setup, error))
         return STEP_FAILED;
     bool sending = (upload->sent > 0 || upload->offset > 0) && !upload_is_done(upload);
     if (!sending) {
-        json_t *request = json_pack("{ss ss sO ss sb}", "ask", "deploy", "name", parcel->name, "setup", setup,
-                                    "digest", parcel->engine_digest, "sent", upload_is_done(upload));
-        g_autoptr(json_t) reply = link_ask(parcel->link, request, NULL, NULL, error);
+        json_t *request = json_pack("{ss ss sO ss sb}", "ask", "deploy", "name", transfer->name, "setup",
+                                    setup, "digest", transfer->engine_digest, "sent", upload_is_done(upload));
+        g_autoptr(json_t) reply = link_ask(transfer->link, request, NULL, NULL, error);
         if (!reply)
             return STEP_FAILED;
         const char *state = json_get_text(reply, "state");
-        parcel->engine_ready = g_strcmp0(state, DEPLOYMENT_READY) == 0;
+        transfer->engine_ready = g_strcmp0(state, DEPLOYMENT_READY) == 0;
         if (g_strcmp0(state, DEPLOYMENT_ABSENT) != 0 || upload_is_done(upload))
             return STEP_DONE;
     }
-    return send_piece(parcel, error) ? STEP_AGAIN : STEP_FAILED;
+    return send_piece(transfer, error) ? STEP_AGAIN : STEP_FAILED;
 }

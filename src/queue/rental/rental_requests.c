@@ -1,14 +1,14 @@
-#include "src/queue/rental/wishes.h"
+#include "src/queue/rental/rental_requests.h"
 
 #include <string.h>
 
 #include "src/base/error.h"
-#include "src/queue/pool/roll.h"
+#include "src/queue/pool/stored_nodes.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/rental/backlog.h"
 #include "src/queue/rental/overview.h"
 
-struct rented_node *wishes_find(const struct rental *rental, const char *host)
+struct rented_node *rental_requests_find(const struct rental *rental, const char *host)
 {
     /* The newest first: it may have the address of one that is gone. */
     for (unsigned i = rental && host && *host ? rental->fleet->nodes->len : 0; i-- > 0;) {
@@ -20,14 +20,15 @@ struct rented_node *wishes_find(const struct rental *rental, const char *host)
 }
 
 /* With the request, so that what is answered survives a crash. Should that fail, the next plan stores it. */
-static void store_books(struct request *request)
+static void store_fleet(struct request *request)
 {
-    g_autoptr(json_t) books = fleet_to_json(request->queue->rental->fleet);
-    store_put_fleet(request->queue->store, books);
+    g_autoptr(json_t) packed = fleet_to_json(request->queue->rental->fleet);
+    store_put_fleet(request->queue->store, packed);
     request->nodes_changed = true;
 }
 
-bool wishes_change(struct request *request, struct rented_node *node, const char *change, GError **error)
+bool rental_requests_change(struct request *request, struct rented_node *node, const char *change,
+                            GError **error)
 {
     struct fleet *fleet = request->queue->rental->fleet;
     const struct pool_node *member = pool_find(&request->queue->pool, node->name);
@@ -45,7 +46,7 @@ bool wishes_change(struct request *request, struct rented_node *node, const char
         return error_set(error, "%s is %s", node->name,
                          node->phase < NODE_READY ? "not ready yet" : "being returned to its cloud");
     }
-    store_books(request);
+    store_fleet(request);
     return true;
 }
 
@@ -101,7 +102,7 @@ static bool preview(struct request *request, bool returns, GError **error)
         if (!returns)
             continue;
         fleet_drain(fleet_find(rental->fleet, action->node), fleet_find(fleet, action->node)->note);
-        roll_set_mode(request->queue->store, action->node, NODE_LEAVING);
+        stored_nodes_set_mode(request->queue->store, action->node, NODE_LEAVING);
     }
     if (!returns)
         explain_unserved(fleet, &input, request->reply);
@@ -111,17 +112,17 @@ static bool preview(struct request *request, bool returns, GError **error)
     return true;
 }
 
-bool wishes_handle_dry_run(struct request *request, GError **error)
+bool rental_requests_dry_run(struct request *request, GError **error)
 {
     const struct rental *rental = request->queue->rental;
     request->parked = rental && awaits_first_list(rental->fleet);
     return request->parked || preview(request, false, error);
 }
 
-bool wishes_handle_return_idle(struct request *request, GError **error)
+bool rental_requests_return_idle(struct request *request, GError **error)
 {
     if (!preview(request, true, error))
         return false;
-    store_books(request);
+    store_fleet(request);
     return true;
 }

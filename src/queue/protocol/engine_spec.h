@@ -9,10 +9,10 @@
 #include "src/yascheduler/engine.h"
 
 /* The file that yascheduler shows, and how much of it. */
-#define BRIEF_MAIN_OUTPUT "OUTPUT"
-#define BRIEF_LINES_SHOWN 15
+#define ENGINE_SPEC_MAIN_OUTPUT "OUTPUT"
+#define ENGINE_SPEC_LINES_SHOWN 15
 
-json_t *brief_pack(const struct engine *engine);
+json_t *engine_spec_pack(const struct engine *engine);
 
-/* On a node: {engine_path} for a brief's SETUP. The caller frees it. */
-char *brief_engine_path(const json_t *setup);
+/* On a node: {engine_path} for an engine spec's SETUP. The caller frees it. */
+char *engine_spec_path(const json_t *setup);

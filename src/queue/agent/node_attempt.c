@@ -1,4 +1,4 @@
-#include "src/queue/agent/ward.h"
+#include "src/queue/agent/node_attempt.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,8 +11,8 @@
 
 #include "src/backends/local.h"
 #include "src/backends/starter.h"
+#include "src/base/child.h"
 #include "src/base/error.h"
-#include "src/base/inheritance.h"
 #include "src/queue/agent/spawn.h"
 #include "src/queue/protocol/environment.h"
 #include "src/queue/protocol/records.h"
@@ -24,46 +24,45 @@
 /* What cannot be killed must not hold the job for ever; it has only this attempt's folder to spoil. */
 #define MOST_SWEEPS 3
 
-static void take_place(struct ward *ward, const json_t *place)
+static void take_place(struct node_attempt *attempt, const json_t *place)
 {
-    struct attempt *attempt = &ward->attempt;
-    backend_clear_attempt(attempt);
-    *attempt = (struct attempt){
+    backend_clear_attempt(&attempt->local);
+    attempt->local = (struct attempt){
         .number = (int)wire_integer(place, "attempt"),
         .started_us = wire_integer(place, "started"),
         .host = g_strdup(g_get_host_name()),
         .boot = g_strdup(json_get_text(place, "boot")),
         .cpus = g_strdup(json_get_text(place, "cpus")),
-        .output = g_build_filename(ward->folder, AGENT_OUTPUT, NULL),
+        .output = g_build_filename(attempt->folder, AGENT_OUTPUT, NULL),
         .error = json_is_true(json_object_get(place, "error"))
-                     ? g_build_filename(ward->folder, AGENT_ERROR, NULL)
+                     ? g_build_filename(attempt->folder, AGENT_ERROR, NULL)
                      : NULL,
-        .folder = g_build_filename(ward->folder, "record", NULL),
+        .folder = g_build_filename(attempt->folder, "record", NULL),
     };
 }
 
-struct ward *ward_new(const char *folder)
+struct node_attempt *node_attempt_new(const char *folder)
 {
-    struct ward *ward = g_new0(struct ward, 1);
-    ward->folder = g_strdup(folder);
+    struct node_attempt *attempt = g_new0(struct node_attempt, 1);
+    attempt->folder = g_strdup(folder);
     g_autofree char *path = g_build_filename(folder, PLACE_FILE, NULL);
     g_autoptr(json_t) place = json_load_file(path, 0, NULL);
-    take_place(ward, place);
+    take_place(attempt, place);
     /* A power cut can leave the record without the place. */
-    if (!ward->attempt.boot && starter_check(ward->attempt.folder) != STARTER_NONE)
-        ward->attempt.boot = g_strdup("unknown");
-    return ward;
+    if (!attempt->local.boot && starter_check(attempt->local.folder) != STARTER_NONE)
+        attempt->local.boot = g_strdup("unknown");
+    return attempt;
 }
 
-void ward_free(void *pointer)
+void node_attempt_free(void *pointer)
 {
-    struct ward *ward = pointer;
-    backend_clear_attempt(&ward->attempt);
-    json_decref(ward->result);
-    json_decref(ward->status);
-    glimpse_clear(&ward->glimpse);
-    g_free(ward->folder);
-    g_free(ward);
+    struct node_attempt *attempt = pointer;
+    backend_clear_attempt(&attempt->local);
+    json_decref(attempt->result);
+    json_decref(attempt->status);
+    engine_progress_clear(&attempt->progress);
+    g_free(attempt->folder);
+    g_free(attempt);
 }
 
 /* NULL when too few are free, as on a node that was given more cores than it has. */
@@ -71,11 +70,11 @@ static char *choose_cpus(struct agent *agent, int cores)
 {
     placement_release(agent->placement, placement_all_cpus(agent->placement));
     GHashTableIter each;
-    g_hash_table_iter_init(&each, agent->wards);
+    g_hash_table_iter_init(&each, agent->attempts);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        struct ward *other = value;
-        if (other->attempt.cpus && ward_check(other) == RECORD_ALIVE)
-            placement_take(agent->placement, other->attempt.cpus);
+        struct node_attempt *other = value;
+        if (other->local.cpus && node_attempt_check(other) == RECORD_ALIVE)
+            placement_take(agent->placement, other->local.cpus);
     }
     return placement_choose(agent->placement, cores);
 }
@@ -93,16 +92,16 @@ static char **job_environment(const struct agent *agent, const json_t *order, co
     return cpus ? g_environ_setenv(environment, VARIABLE_CPUS, cpus, TRUE) : environment;
 }
 
-static bool launch(const struct agent *agent, struct ward *ward, const json_t *order, const char *work,
-                   GError **error)
+static bool launch(const struct agent *agent, struct node_attempt *attempt, const json_t *order,
+                   const char *work, GError **error)
 {
-    const char *cpus = ward->attempt.cpus;
+    const char *cpus = attempt->local.cpus;
     bool bind = cpus && json_is_true(json_object_get(order, "bind")) && placement_is_real(agent->placement);
     g_autofree char *topology = bind ? placement_describe(agent->placement, cpus) : NULL;
     g_auto(GStrv) environment = job_environment(agent, order, work, cpus);
     g_auto(GStrv) flags = wire_unpack_words(json_object_get(order, "flags"));
     g_auto(GStrv) command = json_object_get(order, "engine")
-                                ? spawn_prepare(order, ward->folder, error)
+                                ? spawn_prepare(order, attempt->folder, error)
                                 : wire_unpack_words(json_object_get(order, "command"));
     if (!command && json_object_get(order, "engine"))
         return false;
@@ -121,16 +120,17 @@ static bool launch(const struct agent *agent, struct ward *ward, const json_t *o
         .bind = bind,
         .topology = topology,
     };
-    pid_t child = local_start(&ward->attempt, &launch, error);
-    ward->child = MAX(child, 0);
+    pid_t child = local_start(&attempt->local, &launch, error);
+    attempt->child = MAX(child, 0);
     return child > 0;
 }
 
-bool ward_start(struct agent *agent, struct ward *ward, const json_t *order, GError **error)
+bool node_attempt_start(struct agent *agent, struct node_attempt *attempt, const json_t *order,
+                        GError **error)
 {
-    if (ward_check(ward) != RECORD_UNSTARTED)
+    if (node_attempt_check(attempt) != RECORD_UNSTARTED)
         return true;
-    g_autofree char *work = g_build_filename(ward->folder, AGENT_WORK, NULL);
+    g_autofree char *work = g_build_filename(attempt->folder, AGENT_WORK, NULL);
     if (g_mkdir_with_parents(work, 0700) != 0)
         return error_from_errno(error, "cannot make %s", work);
     g_autofree char *cpus = choose_cpus(agent, (int)wire_integer(order, "cores"));
@@ -138,76 +138,76 @@ bool ward_start(struct agent *agent, struct ward *ward, const json_t *order, GEr
         json_pack("{sI sI ss ss? sb}", "attempt", (json_int_t)wire_integer(order, "attempt"), "started",
                   (json_int_t)g_get_real_time(), "boot", local_boot_id(), "cpus", cpus, "error",
                   json_object_get(order, AGENT_ERROR) != NULL);
-    g_autofree char *path = g_build_filename(ward->folder, PLACE_FILE, NULL);
+    g_autofree char *path = g_build_filename(attempt->folder, PLACE_FILE, NULL);
     if (!json_replace_file(path, place, JSON_COMPACT, false, error))
         return false;
-    take_place(ward, place);
-    return launch(agent, ward, order, work, error);
+    take_place(attempt, place);
+    return launch(agent, attempt, order, work, error);
 }
 
-void ward_note_exit(struct ward *ward, pid_t child, int wait_status)
+void node_attempt_note_exit(struct node_attempt *attempt, pid_t child, int wait_status)
 {
-    if (child != ward->child)
+    if (child != attempt->child)
         return;
-    ward->child = 0;
-    if (ward->sweeping)
-        ward->swept = wait_status == 0 || ++ward->sweeps_failed >= MOST_SWEEPS;
+    attempt->child = 0;
+    if (attempt->sweeping)
+        attempt->swept = wait_status == 0 || ++attempt->sweeps_failed >= MOST_SWEEPS;
     else
-        ward->attempt.signalled = WIFSIGNALED(wait_status);
+        attempt->local.signalled = WIFSIGNALED(wait_status);
 }
 
 /* The record's end is synced, and the job's files are not. */
-static void distrust_after_restart(struct ward *ward)
+static void distrust_after_restart(struct node_attempt *attempt)
 {
-    g_autofree char *sealed = starter_read_link(ward->folder, SEALED_LINK);
-    if (sealed || strcmp(ward->attempt.boot, local_boot_id()) == 0 ||
-        verdict_from_name(json_get_text(ward->result, "verdict")) != VERDICT_COMPLETED)
+    g_autofree char *sealed = starter_read_link(attempt->folder, SEALED_LINK);
+    if (sealed || strcmp(attempt->local.boot, local_boot_id()) == 0 ||
+        verdict_from_name(json_get_text(attempt->result, "verdict")) != VERDICT_COMPLETED)
         return;
-    json_decref(ward->result);
-    ward->result = backend_result(&ward->attempt, VERDICT_LOST,
-                                  "the node was restarted before the results were on its disk");
+    json_decref(attempt->result);
+    attempt->result = backend_result(&attempt->local, VERDICT_LOST,
+                                     "the node was restarted before the results were on its disk");
 }
 
-enum record_state ward_check(struct ward *ward)
+enum record_state node_attempt_check(struct node_attempt *attempt)
 {
-    if (ward->result || ward->child || !ward->attempt.boot)
-        return ward->result ? RECORD_ENDED : ward->child ? RECORD_ALIVE : RECORD_UNSTARTED;
-    enum record_state state = local_check(&ward->attempt, &ward->result, NULL);
-    if (state == RECORD_LOST && !ward->swept) {
-        pid_t child = local_sweep(&ward->attempt, NULL);
-        ward->child = MAX(child, 0);
-        ward->sweeping = true;
+    if (attempt->result || attempt->child || !attempt->local.boot)
+        return attempt->result ? RECORD_ENDED : attempt->child ? RECORD_ALIVE : RECORD_UNSTARTED;
+    enum record_state state = local_check(&attempt->local, &attempt->result, NULL);
+    if (state == RECORD_LOST && !attempt->swept) {
+        pid_t child = local_sweep(&attempt->local, NULL);
+        attempt->child = MAX(child, 0);
+        attempt->sweeping = true;
         return RECORD_ALIVE;
     }
     if (state != RECORD_LOST && state != RECORD_ENDED)
         return state == RECORD_UNSTARTED ? state : RECORD_ALIVE;
-    if (!json_is_object(ward->result)) {
-        json_decref(ward->result);
-        ward->result = backend_result(&ward->attempt, VERDICT_LOST, "its supervisor died");
+    if (!json_is_object(attempt->result)) {
+        json_decref(attempt->result);
+        attempt->result = backend_result(&attempt->local, VERDICT_LOST, "its supervisor died");
     }
-    distrust_after_restart(ward);
+    distrust_after_restart(attempt);
     return RECORD_ENDED;
 }
 
-void ward_seal(struct ward *ward)
+void node_attempt_seal(struct node_attempt *attempt)
 {
-    if (ward->sealing || strcmp(ward->attempt.boot, local_boot_id()) != 0)
+    if (attempt->sealing || strcmp(attempt->local.boot, local_boot_id()) != 0)
         return;
-    ward->sealing = true;
-    if (fork() != 0)
+    attempt->sealing = true;
+    if (child_fork(NULL, NULL) != 0)
         return;
-    inheritance_reset();
-    int fd = open(ward->folder, O_RDONLY | O_DIRECTORY);
-    _exit(syncfs(fd) == 0 && starter_make_link(ward->folder, SEALED_LINK, "yes") && fsync(fd) == 0 ? 0 : 1);
+    int fd = open(attempt->folder, O_RDONLY | O_DIRECTORY);
+    _exit(syncfs(fd) == 0 && starter_make_link(attempt->folder, SEALED_LINK, "yes") && fsync(fd) == 0 ? 0
+                                                                                                      : 1);
 }
 
-char *ward_keep(const struct agent *agent, const struct ward *ward, GError **error)
+char *node_attempt_keep(const struct agent *agent, const struct node_attempt *attempt, GError **error)
 {
-    g_autofree char *name = g_path_get_basename(ward->folder);
+    g_autofree char *name = g_path_get_basename(attempt->folder);
     g_autofree char *kept = g_build_filename(agent->root, "kept", NULL);
     g_autofree char *place = g_build_filename(kept, name, NULL);
     if (g_mkdir_with_parents(kept, 0700) == 0 &&
-        (starter_make_link(ward->folder, KEEP_LINK, place) || errno == EEXIST))
+        (starter_make_link(attempt->folder, KEEP_LINK, place) || errno == EEXIST))
         return g_steal_pointer(&place);
     error_from_errno(error, "cannot write in %s", agent->root);
     return NULL;
@@ -221,20 +221,20 @@ static int unlock_folder(const char *path, const struct stat *status, int type,
     return 0;
 }
 
-bool ward_discard(struct ward *ward)
+bool node_attempt_discard(struct node_attempt *attempt)
 {
-    if (ward_check(ward) == RECORD_ALIVE) {
-        starter_cancel(&ward->attempt, NULL);
+    if (node_attempt_check(attempt) == RECORD_ALIVE) {
+        starter_cancel(&attempt->local, NULL);
         return false;
     }
-    g_autofree char *place = starter_read_link(ward->folder, KEEP_LINK);
-    g_autofree char *work = g_build_filename(ward->folder, AGENT_WORK, NULL);
+    g_autofree char *place = starter_read_link(attempt->folder, KEEP_LINK);
+    g_autofree char *work = g_build_filename(attempt->folder, AGENT_WORK, NULL);
     if (place && rename(work, place) != 0 && errno != ENOENT)
         return true;
     nftw(work, unlock_folder, 4, FTW_PHYS | FTW_MOUNT);
-    records_remove(ward->folder);
-    /* The child of ward_seal() may have made its link in the middle of that. */
-    if (ward->sealing)
-        records_remove(ward->folder);
+    records_remove(attempt->folder);
+    /* The child of node_attempt_seal() may have made its link in the middle of that. */
+    if (attempt->sealing)
+        records_remove(attempt->folder);
     return true;
 }

@@ -1,4 +1,4 @@
-#include "src/queue/protocol/brief.h"
+#include "src/queue/protocol/engine_spec.h"
 
 #include "src/queue/protocol/wire.h"
 
@@ -10,7 +10,7 @@ static json_t *local_path(const struct engine *engine, const char *name)
     return wire_pack_bytes(path);
 }
 
-json_t *brief_pack(const struct engine *engine)
+json_t *engine_spec_pack(const struct engine *engine)
 {
     json_t *files = json_array();
     for (char **file = engine->deploy_local_files; *file; file++)
@@ -27,7 +27,7 @@ json_t *brief_pack(const struct engine *engine)
                      "setup", setup);
 }
 
-char *brief_engine_path(const json_t *setup)
+char *engine_spec_path(const json_t *setup)
 {
     const char *folder = json_get_text(setup, "folder") ? json_get_text(setup, "folder") : "";
     if (g_path_is_absolute(folder))

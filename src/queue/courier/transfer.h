@@ -4,13 +4,13 @@
 
 #include "src/queue/courier/upload.h"
 
-enum parcel_step {
+enum transfer_step {
     STEP_DONE, /* for now */
     STEP_AGAIN,
     STEP_FAILED,
 };
 
-struct parcel {
+struct transfer {
     char *name;
     struct link *link;
     json_t *order; /* as launch_order makes it; NULL until it arrives */
@@ -28,14 +28,14 @@ struct parcel {
     json_t *result; /* set once all is safely home */
 };
 
-struct parcel *parcel_new(const char *name, struct link *link);
-void parcel_free(void *pointer);
+struct transfer *transfer_new(const char *name, struct link *link);
+void transfer_free(void *pointer);
 
 /* Moves at most one payload. SEEN is the agent's latest word on the attempt. */
-enum parcel_step parcel_advance(struct parcel *parcel, const json_t *seen, GError **error);
+enum transfer_step transfer_advance(struct transfer *transfer, const json_t *seen, GError **error);
 
 /* A path from HOLDER, which is the order or a part of it; or NULL. The caller frees it. */
-char *parcel_path(const json_t *holder, const char *key);
+char *transfer_path(const json_t *holder, const char *key);
 
 /* A piece of FILE in the attempt's folder on the node, which is never empty. */
-GBytes *parcel_get(struct parcel *parcel, const char *file, int64_t offset, GError **error);
+GBytes *transfer_get(struct transfer *transfer, const char *file, int64_t offset, GError **error);

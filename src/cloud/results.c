@@ -1,16 +1,16 @@
-#include "src/cloud/news.h"
+#include "src/cloud/results.h"
 
 #include <string.h>
 
 /* A node that fails may have cost an hour's rent, so new ones wait longer than calls do. */
 #define RENTING_BACKOFF_FACTOR 3
 
-int64_t news_backoff_us(const struct cloud *cloud, int failures)
+int64_t results_backoff_us(const struct cloud *cloud, int failures)
 {
     return cloud->policy.poll_us << CLAMP(failures - 1, 0, 6);
 }
 
-void news_failed(struct fleet *fleet, struct rented_node *node, const char *why, int64_t now_us)
+void results_failed(struct fleet *fleet, struct rented_node *node, const char *why, int64_t now_us)
 {
     struct cloud *cloud = fleet_cloud(fleet, node->cloud);
     /* Nodes that were ordered together and fail together are one failure. */
@@ -19,7 +19,7 @@ void news_failed(struct fleet *fleet, struct rented_node *node, const char *why,
         cloud->duds += node->phase == NODE_BOOTING;
     }
     cloud->failed_us = now_us;
-    cloud->retry_us = now_us + RENTING_BACKOFF_FACTOR * news_backoff_us(cloud, cloud->failures);
+    cloud->retry_us = now_us + RENTING_BACKOFF_FACTOR * results_backoff_us(cloud, cloud->failures);
     g_autofree char *trouble =
         g_strconcat(fleet_cloud_is_given_up(cloud)
                         ? "its nodes keep failing, so none is rented until yaqueued --replace: "
@@ -37,7 +37,7 @@ static void heed_pause(struct cloud *cloud, const struct reply *reply, int64_t n
 
 static void call_again(const struct cloud *cloud, struct rented_node *node, const char *why, int64_t now_us)
 {
-    node->next_call_us = now_us + news_backoff_us(cloud, ++node->call_failures);
+    node->next_call_us = now_us + results_backoff_us(cloud, ++node->call_failures);
     FLEET_SET_TEXT(node->note, why);
 }
 
@@ -63,7 +63,7 @@ static void forget(struct fleet *fleet, const struct rented_node *node, int64_t 
 static unsigned match_or_adopt(struct fleet *fleet, int cloud, const struct reply_server *server,
                                int64_t now_us)
 {
-    /* A provider may give a new server the id of a deleted one that is still in the books. */
+    /* A provider may give a new server the id of a deleted one that is still in the fleet. */
     const struct rented_node *named = fleet_find(fleet, server->name);
     if (named && named->cloud == cloud && (!*named->id || strcmp(named->id, server->id) == 0))
         return (unsigned)(named - fleet_node(fleet, 0));
@@ -74,7 +74,7 @@ static unsigned match_or_adopt(struct fleet *fleet, int cloud, const struct repl
     }
     struct rented_node *orphan = fleet_add(fleet, cloud, now_us);
     orphan->doubt_us = now_us + fleet_cloud(fleet, cloud)->policy.lag_us;
-    fleet_drain(orphan, "an orphan: it has our label, but was not in the books");
+    fleet_drain(orphan, "an orphan: it has our label, but was not in the stored fleet");
     return fleet->nodes->len - 1;
 }
 
@@ -84,7 +84,7 @@ static void note_absence(struct fleet *fleet, struct rented_node *node, int64_t 
     const struct cloud *cloud = fleet_cloud(fleet, node->cloud);
     if (node->phase == NODE_ORDERED) {
         g_autofree char *why = g_strdup(*node->note ? node->note : "the server never appeared");
-        news_failed(fleet, node, why, now_us);
+        results_failed(fleet, node, why, now_us);
     }
     /* Even a server that has vanished is deleted, since its disks and addresses may be left. */
     if (!*node->id || node->deleted_us)
@@ -94,12 +94,12 @@ static void note_absence(struct fleet *fleet, struct rented_node *node, int64_t 
     else if (cloud->list_began_us < node->missing_us + cloud->policy.lag_us)
         return;
     else if (node->phase == NODE_BOOTING)
-        news_failed(fleet, node, "the server vanished while it booted", now_us);
+        results_failed(fleet, node, "the server vanished while it booted", now_us);
     else
         fleet_drain(node, "the provider no longer lists it");
 }
 
-void news_listed(struct fleet *fleet, int index, const struct reply *reply, int64_t now_us)
+void results_listed(struct fleet *fleet, int index, const struct reply *reply, int64_t now_us)
 {
     struct cloud *cloud = fleet_cloud(fleet, index);
     bool complete = reply->outcome == REPLY_DONE && reply->complete;
@@ -142,7 +142,7 @@ static struct rented_node *end_call(struct fleet *fleet, const char *name)
     return node;
 }
 
-void news_created(struct fleet *fleet, const char *name, const struct reply *reply, int64_t now_us)
+void results_created(struct fleet *fleet, const char *name, const struct reply *reply, int64_t now_us)
 {
     struct rented_node *node = end_call(fleet, name);
     if (!node)
@@ -161,13 +161,13 @@ void news_created(struct fleet *fleet, const char *name, const struct reply *rep
             call_again(cloud, node, reply->message, now_us);
     } else if (node->phase == NODE_ORDERED ||
                (reply->outcome == REPLY_FAILED && node->phase == NODE_BOOTING)) {
-        news_failed(fleet, node, reply->message, now_us);
+        results_failed(fleet, node, reply->message, now_us);
         if (sole && reply->outcome == REPLY_REFUSED)
             forget(fleet, node, now_us);
     }
 }
 
-void news_deleted(struct fleet *fleet, const char *name, const struct reply *reply, int64_t now_us)
+void results_deleted(struct fleet *fleet, const char *name, const struct reply *reply, int64_t now_us)
 {
     struct rented_node *node = end_call(fleet, name);
     if (!node)
@@ -181,7 +181,7 @@ void news_deleted(struct fleet *fleet, const char *name, const struct reply *rep
     node->deleted_us = now_us;
 }
 
-void news_set_up(struct fleet *fleet, const char *name, int cores, const char *failure, int64_t now_us)
+void results_set_up(struct fleet *fleet, const char *name, int cores, const char *failure, int64_t now_us)
 {
     struct rented_node *node = end_call(fleet, name);
     if (!node || node->phase != NODE_BOOTING)

@@ -1,11 +1,11 @@
-#include "src/queue/pool/roll.h"
+#include "src/queue/pool/stored_nodes.h"
 
 #include <inttypes.h>
 
 #include "src/base/error.h"
 #include "src/queue/transfer/access.h"
 
-bool roll_add(struct queue *queue, json_t *access, int cores, int cores_limit, GError **error)
+bool stored_nodes_add(struct queue *queue, json_t *access, int cores, int cores_limit, GError **error)
 {
     if (!json_get_text(access, "folder"))
         json_object_set_new(access, "folder", json_text(queue->config.node_folder));
@@ -28,7 +28,7 @@ bool roll_add(struct queue *queue, json_t *access, int cores, int cores_limit, G
     return true;
 }
 
-bool roll_set_mode(struct store *store, const char *name, enum node_mode mode)
+bool stored_nodes_set_mode(struct store *store, const char *name, enum node_mode mode)
 {
     g_auto(Node) node = {0};
     if (!store_get_node(store, name, &node))
@@ -62,7 +62,7 @@ static char *describe_stalls(const json_t *stalls)
     return g_string_free(text, FALSE);
 }
 
-bool roll_judge(struct queue *queue, const struct attempt *attempt, const json_t *result)
+bool stored_nodes_judge(struct queue *queue, const struct attempt *attempt, const json_t *result)
 {
     g_auto(Node) node = {0};
     int limit = queue->config.quarantine_after;

@@ -4,11 +4,11 @@
 #include "src/queue/rental/rental.h"
 
 /* The stored fleet, or a new one. */
-struct fleet *books_load(const struct queue *queue, GError **error);
+struct fleet *stored_fleet_load(const struct queue *queue, GError **error);
 
 /* Stores FLEET, has its new nodes join the pool and its drained ones leave, all or nothing. */
-bool books_commit(struct rental *rental, struct fleet *fleet, GError **error);
+bool stored_fleet_commit(struct rental *rental, struct fleet *fleet, GError **error);
 
 /* The names of the nodes that may be costing money, on one line; or NULL for none. It needs no running queue.
  * The caller frees it. */
-char *books_read_reminder(const struct home *home);
+char *stored_fleet_read_reminder(const struct home *home);

@@ -1,10 +1,10 @@
-#include "src/queue/rental/books.h"
+#include "src/queue/rental/stored_fleet.h"
 
 #include <unistd.h>
 
-#include "src/cloud/news.h"
+#include "src/cloud/results.h"
 #include "src/queue/metrics.h"
-#include "src/queue/pool/roll.h"
+#include "src/queue/pool/stored_nodes.h"
 #include "src/queue/rental/keys.h"
 
 #define REMINDER "cloud/rented"
@@ -18,7 +18,7 @@ static char *identity(const struct home *home)
     return g_strjoin("\n", machine ? machine : "", g_get_host_name(), home->path, NULL);
 }
 
-struct fleet *books_load(const struct queue *queue, GError **error)
+struct fleet *stored_fleet_load(const struct queue *queue, GError **error)
 {
     store_begin(queue->store);
     g_autoptr(json_t) stored = store_get_fleet(queue->store);
@@ -31,10 +31,10 @@ struct fleet *books_load(const struct queue *queue, GError **error)
 static void admit(struct rental *rental, struct fleet *fleet, struct rented_node *node)
 {
     struct queue *queue = rental->queue;
-    g_autoptr(json_t) access = keys_access(queue->home, rental->sellers[node->cloud].config, node);
+    g_autoptr(json_t) access = keys_access(queue->home, rental->cloud_states[node->cloud].config, node);
     g_autoptr(GError) error = NULL;
-    if (!roll_add(queue, access, node->cores, 0, &error))
-        news_failed(fleet, node, error->message, g_get_real_time());
+    if (!stored_nodes_add(queue, access, node->cores, 0, &error))
+        results_failed(fleet, node, error->message, g_get_real_time());
 }
 
 /* NULL unless the pool has NODE, and does not know yet that it goes. */
@@ -54,7 +54,7 @@ static bool align_pool(struct rental *rental, struct fleet *fleet)
             admit(rental, fleet, node);
             changed = true;
         } else if (overstaying(rental, node)) {
-            changed |= roll_set_mode(rental->queue->store, node->name, NODE_LEAVING);
+            changed |= stored_nodes_set_mode(rental->queue->store, node->name, NODE_LEAVING);
         }
     }
     return changed;
@@ -74,7 +74,7 @@ static void write_reminder(const struct home *home, const struct fleet *fleet)
         g_file_set_contents(path, names->str, -1, NULL);
 }
 
-char *books_read_reminder(const struct home *home)
+char *stored_fleet_read_reminder(const struct home *home)
 {
     g_autofree char *path = home_file(home, REMINDER);
     char *names;
@@ -93,15 +93,15 @@ static void forget_departed(const struct rental *rental, const struct fleet *fle
     }
 }
 
-bool books_commit(struct rental *rental, struct fleet *fleet, GError **error)
+bool stored_fleet_commit(struct rental *rental, struct fleet *fleet, GError **error)
 {
     struct queue *queue = rental->queue;
     store_begin(queue->store);
     bool pool_changed = align_pool(rental, fleet);
-    g_autoptr(json_t) books = fleet_to_json(fleet);
-    bool changed = !json_equal(books, rental->committed);
+    g_autoptr(json_t) packed = fleet_to_json(fleet);
+    bool changed = !json_equal(packed, rental->committed);
     if (changed)
-        store_put_fleet(queue->store, books);
+        store_put_fleet(queue->store, packed);
     if (!store_commit(queue->store, error))
         return false;
     if (pool_changed) {
@@ -120,6 +120,6 @@ bool books_commit(struct rental *rental, struct fleet *fleet, GError **error)
     write_reminder(queue->home, fleet);
     metrics_touch(queue->metrics);
     json_decref(rental->committed);
-    rental->committed = g_steal_pointer(&books);
+    rental->committed = g_steal_pointer(&packed);
     return true;
 }
