@@ -69,6 +69,7 @@ include watchdog/local.mk
 include src/queue/local.mk
 include src/queue/pool/local.mk
 include src/queue/rental/local.mk
+include src/backends/local.mk
 include src/cloud/local.mk
 include src/yascheduler/local.mk
 include src/report/local.mk

@@ -1,29 +1,11 @@
 #include "src/backends/backend.h"
 
-#include "src/backends/local.h"
-#include "src/backends/slurm.h"
-#include "src/backends/starter.h"
-
-static json_t *read_status(const struct attempt *attempt)
+const char *backend_boot_id(void)
 {
-    json_t *status = record_read_status(attempt->folder);
-    return status ? status : record_read_start(attempt->folder);
-}
-
-static const struct backend backends[] = {
-    {BACKEND_LOCAL, local_start, local_check, starter_cancel, read_status, .sweep = local_sweep},
-    {BACKEND_SLURM, slurm_start, slurm_check, slurm_cancel, read_status, .inquire = slurm_inquire,
-     .describe = slurm_describe},
-    /* Its attempts are local ones of a node, which src/queue/pool/ reaches. */
-    {.name = BACKEND_SSH},
-};
-
-const struct backend *backend_find(const char *name)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(backends); i++)
-        if (g_strcmp0(name, backends[i].name) == 0)
-            return &backends[i];
-    return NULL;
+    static char *id;
+    if (!id && g_file_get_contents("/proc/sys/kernel/random/boot_id", &id, NULL, NULL))
+        g_strchomp(id);
+    return id ? id : "";
 }
 
 json_t *backend_result(const struct attempt *attempt, enum verdict verdict, const char *why)

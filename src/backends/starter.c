@@ -174,6 +174,12 @@ json_t *starter_explain(const struct attempt *attempt)
     return backend_result(attempt, VERDICT_LOST, "the supervisor ended before it started the job");
 }
 
+json_t *starter_status(const struct attempt *attempt)
+{
+    json_t *status = record_read_status(attempt->folder);
+    return status ? status : record_read_start(attempt->folder);
+}
+
 bool starter_cancel(const struct attempt *attempt, GError **error)
 {
     return make_folder(attempt, error) && record_request_cancel(attempt->folder, error);

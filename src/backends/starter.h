@@ -29,6 +29,9 @@ char *starter_failure(const char *folder);
 /* The result of an attempt that is over, and whose supervisor never came to start the job. */
 json_t *starter_explain(const struct attempt *attempt);
 
+/* The live status; before the first one, the start event; before that, NULL. */
+json_t *starter_status(const struct attempt *attempt);
+
 /* Has the supervisor reap the job, now or as soon as it starts. */
 bool starter_cancel(const struct attempt *attempt, GError **error);
 

@@ -56,10 +56,13 @@ static const char *cancel(struct request *request, struct job *job)
 
 static const char *update_waiting(struct request *request, const struct job *job)
 {
+    const char *batch_system = job_backend(job)->batch_system;
+    if (job->state == JOB_RUNNING && batch_system) {
+        g_autofree char *refusal = g_strconcat("is already handed to ", batch_system, NULL);
+        return g_intern_string(refusal);
+    }
     if (job->state != JOB_TO_DO)
-        return job->state != JOB_RUNNING ? "has already ended"
-               : job_is_for_slurm(job)   ? "is already handed to Slurm"
-                                         : "is already running";
+        return job->state == JOB_RUNNING ? "is already running" : "has already ended";
     store_update_job(request->queue->store, job);
     return NULL;
 }
@@ -106,7 +109,7 @@ static const char *purge(struct request *request, struct job *job)
     if (age_us > 0 && request->now_us - job->ended_us < age_us)
         return "ended too recently";
     struct store *store = request->queue->store;
-    g_autofree char *capture = job_is_for_pool(job) ? store_get_capture(store, job->submission) : NULL;
+    g_autofree char *capture = store_get_capture(store, job->submission);
     store_remove_job(store, job);
     g_autofree char *still_needed = capture ? store_get_capture(store, job->submission) : NULL;
     if (capture && !still_needed)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "src/base/duration.h"
-#include "src/cloud/fleet.h"
 #include "src/record/rerun.h"
 
 #define REFUSED_PAUSE_US (5 * SECOND_US)
@@ -108,13 +107,6 @@ static int64_t pause_after_refusals(struct store *store, const struct job *job)
     return refusals > 1 ? MIN(REFUSED_PAUSE_US << refusals, LONGEST_REFUSED_PAUSE_US) : 0;
 }
 
-static bool is_rented(struct store *store, const char *host)
-{
-    g_autoptr(json_t) packed = store_get_fleet(store);
-    g_autoptr(Fleet) fleet = packed ? fleet_from_json(packed, NULL) : NULL;
-    return fleet && host && fleet_find(fleet, host);
-}
-
 /* By rented nodes, since JOB last started anywhere. */
 static int count_paid_refusals(struct store *store, const struct job *job)
 {
@@ -130,14 +122,8 @@ static int count_paid_refusals(struct store *store, const struct job *job)
 }
 
 /* Waiting for a repair is free on the user's own nodes. On rented ones it would be paid for without end. */
-static void hold_if_hopeless(struct store *store, struct job *job, const struct attempt *attempt,
-                             const json_t *refusal, int64_t now_us)
+static void hold_if_hopeless(struct store *store, struct job *job, int64_t now_us)
 {
-    if (!is_rented(store, json_get_text(refusal, "host")))
-        return;
-    g_autoptr(json_t) marked = json_deep_copy(refusal);
-    json_object_set_new(marked, "rented", json_true());
-    store_set_result(store, attempt, marked);
     /* Each release brings as many tries again, with pauses short enough for one node to serve them all. */
     int refusals = count_paid_refusals(store, job) % MOST_PAID_REFUSALS;
     if (refusals > 0) {
@@ -155,8 +141,8 @@ void lifecycle_conclude(struct store *store, struct job *job, const struct attem
                         const json_t *result, int64_t now_us)
 {
     store_set_result(store, attempt, result);
-    /* The wait in Slurm's line is no part of its time. */
-    if (job_is_for_slurm(job))
+    /* The wait in a batch system's line is no part of its time. */
+    if (job_backend(job)->batch_system)
         job->started_us =
             (int64_t)(CLAMP(json_number_value(json_object_get(result, "started")), 0, 1e12) * G_USEC_PER_SEC);
     enum verdict verdict = verdict_from_name(json_get_text(result, "verdict"));
@@ -176,8 +162,8 @@ void lifecycle_conclude(struct store *store, struct job *job, const struct attem
     } else if (rerun.wanted) {
         job->not_before_us = now_us + rerun.delay_us;
         move(store, job, JOB_TO_DO, VERDICT_NONE, turned_away ? describe_refusal(result) : NULL);
-        if (turned_away)
-            hold_if_hopeless(store, job, attempt, result, now_us);
+        if (turned_away && json_is_true(json_object_get(result, "rented")))
+            hold_if_hopeless(store, job, now_us);
     } else {
         /* A newer supervisor may know verdicts that we do not. */
         finish(store, job, verdict == VERDICT_NONE ? VERDICT_FAILED : verdict,

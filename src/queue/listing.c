@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "src/base/error.h"
-#include "src/queue/pool/allot.h"
-#include "src/queue/pool/remote.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/run.h"
 #include "src/queue/selection.h"
@@ -40,8 +38,9 @@ static json_t *reason_of(const struct request *request, const struct job *job, c
     bool unhindered = plan_hindrance(&queue->plan, job, request->now_us) == HINDRANCE_NONE;
     if (queue->trouble && unhindered)
         return json_text(queue->trouble);
-    g_autofree char *reason = unhindered && job_is_for_pool(job)
-                                  ? allot_explain(queue, job, request->now_us)
+    const struct queue_backend *backend = queue_find_backend(queue, job_backend(job));
+    g_autofree char *reason = unhindered && backend->state
+                                  ? backend->row->service->explain(backend->state, job, request->now_us)
                                   : plan_explain(&queue->plan, job, request->now_us);
     g_autofree char *with_note = reason && job->note ? g_strconcat(reason, "; ", job->note, NULL) : NULL;
     return json_text(with_note ? with_note : reason);
@@ -78,8 +77,9 @@ static void add_summary(struct page *page, const struct job *job, const struct r
     json_object_set_new(entry, "reason", reason_of(page->request, job, run));
     json_object_set_new(entry, "backend", json_text(job->backend));
     json_object_set_new(entry, "engine", json_text(job->engine));
-    json_object_set_new(entry, "slurm_job", json_null());
-    json_object_set_new(entry, "node_folder", json_null());
+    for (const struct backend *const *row = backend_table; *row; row++)
+        if ((*row)->listing_key)
+            json_object_set_new(entry, (*row)->listing_key, json_null());
     json_object_set_new(entry, "held", json_boolean(job->held));
     json_object_set_new(entry, "cores", json_integer(job->cores));
     json_object_set_new(entry, "cpus", json_text(run ? run->attempt.cpus : NULL));
@@ -138,7 +138,7 @@ static bool add_job(const struct job *job, void *context)
     json_t *entry =
         json_pack("{sI ss so so}", "id", (json_int_t)job->id, "state", job_state_name(job->state), "label",
                   json_text(job->label), "host", json_text(run ? run->attempt.host : NULL));
-    if (job_is_for_pool(job) && job->state == JOB_DONE)
+    if (job_backend(job)->cores == CORES_OF_NODE && job->state == JOB_DONE)
         add_last_host(page->request->queue->store, job, entry);
     if (page->detail >= DETAIL_SUMMARY)
         add_summary(page, job, run, entry);
@@ -146,8 +146,6 @@ static bool add_job(const struct job *job, void *context)
         add_history(page, job, entry);
     if (run && run->backend && run->backend->describe)
         run->backend->describe(&run->attempt, entry);
-    if (run && run->remote.node)
-        remote_describe(run, entry);
     json_array_append_new(page->jobs, entry);
     page->last = job->id;
     page->weight += WEIGHT_OF_BRIEF;

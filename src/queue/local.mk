@@ -1,6 +1,6 @@
 # The queue, its clients and their tests. SQLite and hwloc are linked into yaqueued alone.
 
-noinst_LIBRARIES += libprotocol.a libclient.a libbackends.a libqueue.a
+noinst_LIBRARIES += libprotocol.a libclient.a libqueue.a
 
 libprotocol_a_SOURCES = \
 	src/queue/protocol/engine_spec.c src/queue/protocol/engine_spec.h \
@@ -34,15 +34,6 @@ libclient_a_SOURCES = \
 	src/queue/client/view_jobs.c \
 	src/queue/client/view_ranks.c \
 	src/queue/client/watch.c src/queue/client/watch.h
-
-libbackends_a_SOURCES = \
-	src/backends/backend.c src/backends/backend.h \
-	src/backends/local.c src/backends/local.h \
-	src/backends/slurm.c src/backends/slurm.h \
-	src/backends/slurm_inquiry.c \
-	src/backends/slurm_shared.c src/backends/slurm_shared.h \
-	src/backends/slurm_submit.c \
-	src/backends/starter.c src/backends/starter.h
 
 libqueue_a_SOURCES = \
 	src/queue/control.c \
@@ -79,7 +70,7 @@ libqueue_a_SOURCES = \
 	src/queue/webhooks.c src/queue/webhooks.h
 
 CLIENT_LIBS = libclient.a libtransfer.a libprotocol.a $(SHARED_LIBS)
-QUEUE_LIBS = libqueue.a libbackends.a libyascheduler.a libcloud.a $(CLIENT_LIBS) $(SQLITE_LIBS) $(HWLOC_LIBS)
+QUEUE_LIBS = libqueue.a libyascheduler.a libcloud.a $(CLIENT_LIBS) $(SQLITE_LIBS) $(HWLOC_LIBS)
 
 bin_PROGRAMS += bin/yasub bin/yastatus bin/yacancel bin/yactl bin/yaqueued
 bin_yasub_SOURCES = src/cmd/yasub.c

@@ -16,7 +16,6 @@ void plan_reset(struct plan *plan, int total, int available)
 void plan_add_running(struct plan *plan, struct plan_entry entry)
 {
     g_array_append_val(plan->running, entry);
-    plan->in_slurm += entry.cores == 0 && !entry.in_pool;
 }
 
 void plan_clear(struct plan *plan)
@@ -26,9 +25,9 @@ void plan_clear(struct plan *plan)
 
 struct plan_entry plan_entry_of(const struct job *job)
 {
+    const struct backend *backend = job_backend(job);
     return (struct plan_entry){job->id, job->submission, job->priority,
-                               job_is_for_slurm(job) || job_is_for_pool(job) ? 0 : job->cores,
-                               job_is_for_pool(job)};
+                               backend->cores == CORES_OWN ? job->cores : 0, backend};
 }
 
 static bool is_ahead(struct plan_entry one, struct plan_entry other)
@@ -42,6 +41,19 @@ static int running_of(const struct plan *plan, int64_t submission)
     for (unsigned i = 0; i < plan->running->len; i++)
         count += g_array_index(plan->running, struct plan_entry, i).submission == submission;
     return count;
+}
+
+static int running_on(const struct plan *plan, const struct backend *backend)
+{
+    int count = 0;
+    for (unsigned i = 0; i < plan->running->len; i++)
+        count += g_array_index(plan->running, struct plan_entry, i).backend == backend;
+    return count;
+}
+
+static bool is_at_limit(const struct plan *plan, const struct backend *backend)
+{
+    return backend->most_at_once && running_on(plan, backend) >= backend->most_at_once;
 }
 
 static int cores_ahead_of(const struct plan *plan, struct plan_entry job)
@@ -66,13 +78,19 @@ enum hindrance plan_hindrance(const struct plan *plan, const struct job *job, in
         return HINDRANCE_TOO_LARGE;
     if (job->array_limit && running_of(plan, job->submission) >= job->array_limit)
         return HINDRANCE_ARRAY_LIMIT;
-    if (job_is_for_pool(job))
+    if (is_at_limit(plan, job_backend(job)))
+        return HINDRANCE_BACKEND_LIMIT;
+    if (job_backend(job)->cores != CORES_OWN)
         return HINDRANCE_NONE;
-    if (job_is_for_slurm(job))
-        return plan->in_slurm < PLAN_MOST_IN_SLURM ? HINDRANCE_NONE : HINDRANCE_SLURM_LIMIT;
     if (job->cores > plan->available)
         return HINDRANCE_CORES;
     return plan->reserved && is_ahead(plan->head, plan_entry_of(job)) ? HINDRANCE_RESERVED : HINDRANCE_NONE;
+}
+
+void plan_wake_by(struct plan *plan, int64_t wake_us)
+{
+    if (wake_us && (!plan->wake_us || wake_us < plan->wake_us))
+        plan->wake_us = wake_us;
 }
 
 bool plan_offer(struct plan *plan, const struct job *job, int64_t now_us)
@@ -84,15 +102,16 @@ bool plan_offer(struct plan *plan, const struct job *job, int64_t now_us)
     } else if (hindrance == HINDRANCE_CORES && !plan->head.id) {
         plan->head = plan_entry_of(job);
         plan->reserved = cores_ahead_of(plan, plan->head) + job->cores <= plan->total;
-    } else if (hindrance == HINDRANCE_BACKOFF && (!plan->wake_us || job->not_before_us < plan->wake_us)) {
-        plan->wake_us = job->not_before_us;
+    } else if (hindrance == HINDRANCE_BACKOFF) {
+        plan_wake_by(plan, job->not_before_us);
     }
     return hindrance == HINDRANCE_NONE;
 }
 
-bool plan_is_closed(const struct plan *plan)
+bool plan_is_closed(const struct plan *plan, const struct backend *backend)
 {
-    return plan->available == 0 || plan->reserved;
+    return is_at_limit(plan, backend) ||
+           (backend->cores == CORES_OWN && (plan->available == 0 || plan->reserved));
 }
 
 char *plan_explain(const struct plan *plan, const struct job *job, int64_t now_us)
@@ -111,8 +130,9 @@ char *plan_explain(const struct plan *plan, const struct job *job, int64_t now_u
         return g_strdup_printf("needs %d cores; the queue has only %d now", job->cores, plan->total);
     case HINDRANCE_ARRAY_LIMIT:
         return g_strdup_printf("its array runs %d at a time", job->array_limit);
-    case HINDRANCE_SLURM_LIMIT:
-        return g_strdup_printf("%d jobs are in Slurm already", plan->in_slurm);
+    case HINDRANCE_BACKEND_LIMIT:
+        return g_strdup_printf("%d jobs are in %s already", running_on(plan, job_backend(job)),
+                               job_backend(job)->batch_system);
     case HINDRANCE_CORES:
         return g_strdup_printf("needs %d core%s, %d free", job->cores, plural, plan->available);
     case HINDRANCE_RESERVED:

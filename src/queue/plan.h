@@ -7,9 +7,6 @@
 
 #include "src/queue/store/job.h"
 
-/* Each is looked at several times a second, and sites limit a user's jobs. */
-#define PLAN_MOST_IN_SLURM 100
-
 enum hindrance {
     HINDRANCE_NONE,
     HINDRANCE_HELD,
@@ -17,7 +14,7 @@ enum hindrance {
     HINDRANCE_BACKOFF,
     HINDRANCE_TOO_LARGE,
     HINDRANCE_ARRAY_LIMIT,
-    HINDRANCE_SLURM_LIMIT,
+    HINDRANCE_BACKEND_LIMIT,
     HINDRANCE_CORES,
     HINDRANCE_RESERVED,
 };
@@ -27,14 +24,13 @@ struct plan_entry {
     int64_t id;
     int64_t submission;
     int priority;
-    int cores; /* of the queue's own: 0 for a job in Slurm or the pool */
-    bool in_pool;
+    int cores; /* of the queue's own */
+    const struct backend *backend;
 };
 
 struct plan {
     int total;
     int available;
-    int in_slurm;
     GArray *running; /* of struct plan_entry */
     struct plan_entry head;
     bool reserved;
@@ -48,11 +44,14 @@ void plan_clear(struct plan *plan);
 
 struct plan_entry plan_entry_of(const struct job *job);
 
-/* Whether JOB starts. If so, it is counted as running. One for the pool must have found a node. */
+/* Whether JOB starts. If so, it is counted as running. One whose backend allots hosts must have got one. */
 bool plan_offer(struct plan *plan, const struct job *job, int64_t now_us);
 
-/* No local job that is offered from now on would start. */
-bool plan_is_closed(const struct plan *plan);
+/* Has the queue plan again at WAKE_US, or before; 0 asks for nothing. */
+void plan_wake_by(struct plan *plan, int64_t wake_us);
+
+/* No job of BACKEND that is offered from now on would start. */
+bool plan_is_closed(const struct plan *plan, const struct backend *backend);
 
 enum hindrance plan_hindrance(const struct plan *plan, const struct job *job, int64_t now_us);
 

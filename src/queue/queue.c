@@ -5,7 +5,6 @@
 #include "src/base/duration.h"
 #include "src/queue/metrics.h"
 #include "src/queue/protocol/environment.h"
-#include "src/queue/rental/rental.h"
 #include "src/queue/requests.h"
 #include "src/queue/run.h"
 #include "src/queue/schedule.h"
@@ -61,10 +60,13 @@ static gboolean on_round(void *context)
         if (queue->trouble)
             break;
     }
-    inquiry_tend(queue);
-    rental_tend(queue->rental);
+    for (struct queue_backend *backend = queue->backends; backend->row; backend++) {
+        if (backend->row->inquire)
+            inquiry_tend(queue, backend);
+        if (backend->state)
+            backend->row->service->tend(backend->state);
+    }
     webhooks_tend(queue);
-    pool_tend(queue);
     bool polling = queue->trouble != NULL;
     for (unsigned i = 0; i < queue->runs->len; i++)
         polling |= run_needs_polling(queue->runs->pdata[i]);
@@ -79,12 +81,27 @@ void queue_wake(struct queue *queue)
         queue->round_source = g_idle_add_full(G_PRIORITY_DEFAULT, on_round, queue, NULL);
 }
 
+void queue_note_change(struct queue *queue)
+{
+    queue->changed = true;
+    queue_wake(queue);
+}
+
+struct queue_backend *queue_find_backend(const struct queue *queue, const struct backend *row)
+{
+    struct queue_backend *backend = queue->backends;
+    while (backend->row != row)
+        backend++;
+    return backend;
+}
+
 void queue_collect_children(struct queue *queue)
 {
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (child == queue->inquiry.child)
-            queue->inquiry.child = 0;
+        for (struct queue_backend *backend = queue->backends; backend->row; backend++)
+            if (child == backend->inquiry.child)
+                backend->inquiry.child = 0;
         webhooks_note_exit(&queue->webhooks, child, status);
         for (unsigned i = 0; i < queue->runs->len; i++)
             run_note_exit(queue->runs->pdata[i], child, status);
@@ -99,6 +116,21 @@ static const char *choose_cpus(const struct queue *queue)
     return !queue->config.cpus && started_by_own_job ? g_getenv(VARIABLE_QUEUE_CPUS) : queue->config.cpus;
 }
 
+static bool open_backends(struct queue *queue, GPtrArray *warnings, GError **error)
+{
+    size_t count = 0;
+    while (backend_table[count])
+        count++;
+    queue->backends = g_new0(struct queue_backend, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        struct queue_backend *backend = &queue->backends[i];
+        backend->row = backend_table[i];
+        if (backend->row->service && !(backend->state = backend->row->service->open(queue, warnings, error)))
+            return false;
+    }
+    return true;
+}
+
 static bool open_parts(struct queue *queue, GPtrArray *warnings, GError **error)
 {
     if (!queue_config_load(&queue->config, warnings, error))
@@ -108,8 +140,7 @@ static bool open_parts(struct queue *queue, GPtrArray *warnings, GError **error)
     if (!queue->store)
         return false;
     queue->placement = placement_new(choose_cpus(queue), error);
-    if (!queue->placement || !pool_open(queue, error) || !run_adopt_all(queue, error) ||
-        !rental_open(queue, warnings, error))
+    if (!queue->placement || !open_backends(queue, warnings, error) || !run_adopt_all(queue, error))
         return false;
     queue->metrics = metrics_new(queue);
     queue->server = server_new(queue->home, requests_answer, queue, error);
@@ -131,21 +162,23 @@ struct queue *queue_open(const struct home *home, bool echo, GPtrArray *warnings
               placement_total(queue->placement), placement_all_cpus(queue->placement), queue->runs->len);
     /* A first round before any client, so that none sees a job as running that ended while we were away. */
     queue->changed = true;
+    g_clear_handle_id(&queue->round_source, g_source_remove);
     on_round(queue);
     return queue;
 }
 
 void queue_close(struct queue *queue)
 {
-    rental_save(queue->rental);
-    g_clear_handle_id(&queue->round_source, g_source_remove);
-    g_clear_handle_id(&queue->timer_source, g_source_remove);
     server_free(queue->server);
     webhooks_close(&queue->webhooks);
-    metrics_free(queue->metrics);
-    rental_close(queue->rental);
+    g_clear_pointer(&queue->metrics, metrics_free);
     g_ptr_array_unref(queue->runs);
-    pool_close(&queue->pool);
+    for (const struct queue_backend *backend = queue->backends; backend && backend->row; backend++)
+        if (backend->state)
+            backend->row->service->close(backend->state);
+    g_free(queue->backends);
+    g_clear_handle_id(&queue->round_source, g_source_remove);
+    g_clear_handle_id(&queue->timer_source, g_source_remove);
     plan_clear(&queue->plan);
     placement_free(queue->placement);
     store_close(queue->store);

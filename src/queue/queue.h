@@ -5,7 +5,6 @@
 #include "src/queue/log.h"
 #include "src/queue/placement/placement.h"
 #include "src/queue/plan.h"
-#include "src/queue/pool/pool.h"
 #include "src/queue/protocol/home.h"
 #include "src/queue/queue_config.h"
 #include "src/queue/store/store.h"
@@ -17,6 +16,13 @@ struct queue_counts {
     int64_t attempts[VERDICT_COUNT];
 };
 
+/* A row of the backend table, as this queue uses it. */
+struct queue_backend {
+    const struct backend *row;
+    void *state; /* of its service; NULL without one */
+    struct inquiry inquiry;
+};
+
 struct queue {
     const struct home *home;
     struct queue_config config;
@@ -25,14 +31,12 @@ struct queue {
     struct placement *placement;
     struct server *server;
     struct metrics *metrics;
-    struct pool pool;
-    struct rental *rental; /* NULL without clouds */
+    struct queue_backend *backends; /* ended by an empty one */
 
     GPtrArray *runs;  /* of struct run: the attempts that have no stored result yet */
     struct plan plan; /* the latest round's */
     char *trouble;    /* why no job can start, or NULL */
     bool changed;     /* since that round */
-    struct inquiry inquiry;
     struct webhooks webhooks;
     struct queue_counts counts;
     int64_t replies_pruned_us;
@@ -49,6 +53,12 @@ void queue_close(struct queue *queue);
 
 /* Has the attempts reconciled soon, and jobs started if anything has changed. */
 void queue_wake(struct queue *queue);
+
+/* The same, after a change that may let jobs start or answers a parked request. */
+void queue_note_change(struct queue *queue);
+
+/* ROW is one of the table's. */
+struct queue_backend *queue_find_backend(const struct queue *queue, const struct backend *row);
 
 /* To be called on SIGCHLD. */
 void queue_collect_children(struct queue *queue);

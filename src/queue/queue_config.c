@@ -36,11 +36,19 @@ static bool set_rent(struct queue_config *config, const char *value, GError **er
     return ini_parse_boolean(value, &config->rent, error);
 }
 
+static bool refuse_backend(const char *value, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(backend_table[0]->name);
+    for (const struct backend *const *row = backend_table + 1; *row; row++)
+        g_string_append_printf(names, "%s%s", row[1] ? ", " : " or ", (*row)->name);
+    return error_set(error, "'%s' is not %s", value, names->str);
+}
+
 static bool set_backend(struct queue_config *config, const char *value, GError **error)
 {
     const struct backend *backend = backend_find(value);
     if (!backend)
-        return error_set(error, "'%s' is not " BACKEND_LOCAL ", " BACKEND_SLURM " or " BACKEND_SSH, value);
+        return refuse_backend(value, error);
     config->backend = backend->name;
     return true;
 }
@@ -123,7 +131,7 @@ bool queue_config_load(struct queue_config *config, GPtrArray *warnings, GError 
 {
     g_autofree char *site = paths_site_config();
     g_autofree char *user = paths_user_config();
-    *config = (struct queue_config){.backend = BACKEND_LOCAL,
+    *config = (struct queue_config){.backend = backend_table[0]->name,
                                     .bind = true,
                                     .rent = true,
                                     .node_folder = g_strdup("yawatch-pool"),

@@ -13,11 +13,7 @@
 #define KEEP_REPLIES_US (3600 * SECOND_US)
 #define RESTART_ADVICE "after an upgrade, restart the queue with yaqueued --stop"
 
-static const struct handler {
-    const char *ask;
-    bool (*handle)(struct request *request, GError **error);
-    bool changes;
-} handlers[] = {
+static const struct request_handler handlers[] = {
     {"submit", submit_handle, true},
     {"submit_to", submit_handle, true},
     {"submit_task", submit_handle, true},
@@ -30,23 +26,32 @@ static const struct handler {
     {"priority", control_handle_priority, true},
     {"rerun", control_handle_rerun, true},
     {"purge", control_handle_purge, true},
-    {"nodes", node_requests_list, false},
-    {"add_node", node_requests_add, true},
-    {"change_node", node_requests_change, true},
-    {"dry_run", rental_requests_dry_run, false},
-    {"return_idle", rental_requests_return_idle, true},
+    {0},
 };
 
-static const struct handler *find_handler(const json_t *body)
+static const struct request_handler *find_in(const struct request_handler *handler, const json_t *body)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
-        if (g_strcmp0(json_get_text(body, "ask"), handlers[i].ask) == 0)
-            return wire_integer(body, "protocol") == WIRE_PROTOCOL ? &handlers[i] : NULL;
-    return NULL;
+    while (handler->ask && g_strcmp0(json_get_text(body, "ask"), handler->ask) != 0)
+        handler++;
+    return handler->ask ? handler : NULL;
+}
+
+/* Sets REQUEST's backend_state. */
+static const struct request_handler *find_handler(struct request *request)
+{
+    if (wire_integer(request->body, "protocol") != WIRE_PROTOCOL)
+        return NULL;
+    const struct request_handler *handler = find_in(handlers, request->body);
+    for (const struct queue_backend *backend = request->queue->backends; !handler && backend->row;
+         backend++) {
+        request->backend_state = backend->state;
+        handler = backend->state ? find_in(backend->row->service->handlers, request->body) : NULL;
+    }
+    return handler;
 }
 
 /* A client that never got its reply asks again with the same token, and gets the stored one. */
-static bool change_once(const struct handler *handler, struct request *request, GError **error)
+static bool change_once(const struct request_handler *handler, struct request *request, GError **error)
 {
     struct queue *queue = request->queue;
     const char *token = json_get_text(request->body, "token");
@@ -75,18 +80,15 @@ static void take_effect(const struct request *request)
     }
     for (unsigned i = 0; i < request->captures->len; i++)
         inputs_remove(queue->home, request->captures->pdata[i]);
-    if (request->given_up)
-        pool_give_up(request->given_up);
-    if (request->nodes_changed)
-        pool_reload(queue, NULL);
+    if (request->effect)
+        request->effect(request);
     if (request->log_line)
         log_write(queue->log, "%s", request->log_line);
     queue->counts.submitted += request->submitted;
-    queue->changed = true;
-    queue_wake(queue);
+    queue_note_change(queue);
 }
 
-static bool transact(const struct handler *handler, struct request *request, GError **error)
+static bool transact(const struct request_handler *handler, struct request *request, GError **error)
 {
     struct store *store = request->queue->store;
     store_begin(store);
@@ -101,29 +103,25 @@ static bool transact(const struct handler *handler, struct request *request, GEr
     return true;
 }
 
-/* The queue outlives the login that started it, and that login's agent. */
-static void note_ssh_agent(struct pool *pool, const json_t *body)
-{
-    char *socket = wire_unpack_bytes(json_object_get(body, "ssh_agent"));
-    if (!socket)
-        return;
-    g_free(pool->ssh_agent);
-    pool->ssh_agent = socket;
-}
-
 json_t *requests_answer(json_t *body, void *queue)
 {
-    const struct handler *handler = find_handler(body);
-    if (!handler)
-        return json_pack("{ss}", "error",
-                         "yaqueued " PACKAGE_VERSION " does not know this request; " RESTART_ADVICE);
     g_autoptr(json_t) reply = json_object();
     g_autoptr(GArray) cancelled = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) captures = g_ptr_array_new_with_free_func(g_free);
-    struct request request = {
-        queue, body, reply, g_get_real_time(), .cancelled = cancelled, .captures = captures};
-    note_ssh_agent(&request.queue->pool, body);
+    struct request request = {.queue = queue,
+                              .body = body,
+                              .reply = reply,
+                              .now_us = g_get_real_time(),
+                              .cancelled = cancelled,
+                              .captures = captures};
+    const struct request_handler *handler = find_handler(&request);
+    if (!handler)
+        return json_pack("{ss}", "error",
+                         "yaqueued " PACKAGE_VERSION " does not know this request; " RESTART_ADVICE);
+    for (const struct queue_backend *backend = request.queue->backends; backend->row; backend++)
+        if (backend->state)
+            backend->row->service->note_request(backend->state, body);
     bool done = transact(handler, &request, &error);
     g_free(request.log_line);
     if (!done)

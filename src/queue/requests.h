@@ -5,6 +5,7 @@
 
 struct request {
     struct queue *queue;
+    void *backend_state; /* for a handler of a backend's service */
     json_t *body;
     json_t *reply;
     int64_t now_us;
@@ -12,12 +13,17 @@ struct request {
     GArray *withdrawn; /* of int64_t: waiting jobs that were cancelled */
 
     /* Done once the transaction is committed. */
-    GArray *cancelled;   /* of int64_t: jobs whose attempts must be reaped */
-    GPtrArray *captures; /* the names of input files that no job needs any more */
-    struct pool_node *given_up;
-    bool nodes_changed;
+    GArray *cancelled;                             /* of int64_t: jobs whose attempts must be reaped */
+    GPtrArray *captures;                           /* the names of input files that no job needs any more */
+    void (*effect)(const struct request *request); /* a backend's own, or NULL */
     int64_t submitted;
     char *log_line;
+};
+
+struct request_handler {
+    const char *ask;
+    bool (*handle)(struct request *request, GError **error);
+    bool changes;
 };
 
 /* A server_handler, whose context is the queue. */
@@ -37,10 +43,3 @@ bool control_handle_release(struct request *request, GError **error);
 bool control_handle_priority(struct request *request, GError **error);
 bool control_handle_rerun(struct request *request, GError **error);
 bool control_handle_purge(struct request *request, GError **error);
-
-bool node_requests_list(struct request *request, GError **error);
-bool node_requests_add(struct request *request, GError **error);
-bool node_requests_change(struct request *request, GError **error);
-
-bool rental_requests_dry_run(struct request *request, GError **error);
-bool rental_requests_return_idle(struct request *request, GError **error);

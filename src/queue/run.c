@@ -7,25 +7,29 @@
 #include "src/base/error.h"
 #include "src/queue/launch.h"
 #include "src/queue/lifecycle.h"
-#include "src/queue/pool/remote.h"
-#include "src/queue/pool/stored_nodes.h"
 #include "src/queue/protocol/records.h"
 #include "src/queue/transfer/inputs.h"
 
 #define REPEAT_TASK_US SECOND_US
 
+static void hasten_inquiry(const struct queue *queue, const struct run *run)
+{
+    if (run->backend)
+        inquiry_hasten(&queue_find_backend(queue, run->backend)->inquiry);
+}
+
 void run_add(struct queue *queue, const struct job *job, const struct attempt *attempt)
 {
     struct run *run = g_new(struct run, 1);
-    *run = (struct run){*attempt, plan_entry_of(job), backend_find(attempt->backend), queue->placement,
-                        .cancelling = job->cancelling};
+    *run = (struct run){*attempt, plan_entry_of(job), backend_find(attempt->backend),
+                        .placement = queue->placement, .cancelling = job->cancelling};
     run->attempt.folder = records_folder(queue->home, attempt);
     if (attempt->cpus)
         placement_take(queue->placement, attempt->cpus);
-    else if (job_is_for_pool(job))
-        remote_attach(queue, run, job);
-    else
-        inquiry_hasten(&queue->inquiry);
+    run->backend_state = run->backend ? queue_find_backend(queue, run->backend)->state : NULL;
+    if (run->backend_state)
+        run->backend->service->attach(run->backend_state, &run->attempt, job);
+    hasten_inquiry(queue, run);
     g_ptr_array_add(queue->runs, run);
 }
 
@@ -34,7 +38,8 @@ void run_free(void *pointer)
     struct run *run = pointer;
     if (run->attempt.cpus)
         placement_release(run->placement, run->attempt.cpus);
-    remote_detach(run);
+    if (run->backend_state)
+        run->backend->service->detach(&run->attempt);
     backend_clear_attempt(&run->attempt);
     json_decref(run->result);
     g_free(run->trouble);
@@ -76,9 +81,7 @@ struct run *run_find(const struct queue *queue, int64_t job)
 
 json_t *run_status(const struct run *run)
 {
-    if (!run || !run->backend)
-        return NULL;
-    return run->entry.in_pool ? json_copy(run->remote.status) : run->backend->status(&run->attempt);
+    return run && run->backend ? run->backend->status(&run->attempt) : NULL;
 }
 
 void run_note_exit(struct run *run, pid_t child, int wait_status)
@@ -93,9 +96,7 @@ void run_note_exit(struct run *run, pid_t child, int wait_status)
 
 bool run_needs_polling(const struct run *run)
 {
-    if (run->entry.in_pool && !run->result)
-        return run->trouble && run->remote.node->alive && !run->remote.ordered;
-    return !run->child || run->trouble;
+    return (!run->backend_state || run->result) && (!run->child || run->trouble);
 }
 
 /* Counts TASK as begun, unless it was tried a moment ago. */
@@ -117,7 +118,7 @@ static bool waits_its_turn(const struct queue *queue, const struct run *run)
     enum {
         PATIENCE_S = 5
     };
-    for (unsigned i = 0; run->backend->inquire && i < queue->runs->len; i++) {
+    for (unsigned i = 0; run->backend->batch_system && i < queue->runs->len; i++) {
         const struct run *other = queue->runs->pdata[i];
         if (other->backend == run->backend && other->child && other->task == TASK_SUPERVISE &&
             g_get_monotonic_time() - other->task_began_us < PATIENCE_S * G_USEC_PER_SEC)
@@ -164,8 +165,7 @@ static void pursue(struct queue *queue, struct run *run, GError **error)
     }
     if (run->cancelling && !run->cancel_sent) {
         run->cancel_sent = run->backend->cancel(&run->attempt, run->child ? error : NULL);
-        if (run->backend->inquire)
-            inquiry_hasten(&queue->inquiry);
+        hasten_inquiry(queue, run);
     }
     if (run->child)
         return;
@@ -197,14 +197,14 @@ static bool conclude(struct queue *queue, struct run *run, GError **error)
 {
     g_auto(Job) job = {0};
     store_begin(queue->store);
+    if (run->backend_state)
+        run->backend->service->conclude(run->backend_state, &run->attempt, run->result);
     if (store_get_job(queue->store, run->attempt.job, &job))
         lifecycle_conclude(queue->store, &job, &run->attempt, run->result, g_get_real_time());
-    bool node_changed = run->entry.in_pool && stored_nodes_judge(queue, &run->attempt, run->result);
     if (!store_commit(queue->store, error))
         return false;
-    remote_release(run);
-    if (node_changed)
-        pool_reload(queue, NULL);
+    if (run->backend_state)
+        run->backend->service->release(run->backend_state, &run->attempt);
     enum verdict verdict = verdict_from_name(json_get_text(run->result, "verdict"));
     queue->counts.attempts[verdict]++;
     log_write(queue->log, "job %" PRId64 " attempt %d: %s%s%s", job.id, run->attempt.number,
@@ -236,9 +236,7 @@ static bool finish(struct queue *queue, struct run *run, GError **error)
 bool run_reconcile(struct queue *queue, struct run *run)
 {
     g_autoptr(GError) error = NULL;
-    if (!run->result && run->entry.in_pool)
-        remote_pursue(queue, run, &error);
-    else if (!run->result)
+    if (!run->result)
         pursue(queue, run, &error);
     if (run->result && finish(queue, run, &error))
         return true;

@@ -11,21 +11,12 @@ enum run_task {
     TASK_REPORT,
 };
 
-/* Of an attempt in the pool; see pool/remote.h. */
-struct remote {
-    struct pool_node *node; /* NULL for other runs */
-    int cores;              /* 0 for all */
-    bool ordered;           /* the node's present courier has the order */
-    json_t *status;
-    char *cpus;
-    char *trouble;
-};
-
 struct run {
     struct attempt attempt;
     struct plan_entry entry;
-    const struct backend *backend;
-    struct placement *placement; /* that its cores go back to */
+    const struct backend *backend; /* NULL if this version lacks it */
+    void *backend_state;           /* of its service; NULL without one */
+    struct placement *placement;   /* that its cores go back to */
     bool cancelling;
     bool cancel_sent;
 
@@ -34,7 +25,6 @@ struct run {
     bool task_succeeded;
     int64_t task_began_us;
 
-    struct remote remote;
     json_t *result;
     char *trouble; /* why it is not getting on, or NULL */
 };

@@ -1,8 +1,6 @@
 #include "src/queue/schedule.h"
 
-#include "src/backends/local.h"
 #include "src/queue/lifecycle.h"
-#include "src/queue/pool/allot.h"
 #include "src/queue/run.h"
 
 /* Less than a submission asks for, so that the jobs that were taken can still run. */
@@ -24,9 +22,7 @@ static bool offer(const struct job *job, void *context)
         g_array_append_vals(round->starting, &(struct allotment){job->id, NULL}, 1);
     else if (plan_hindrance(round->plan, job, round->now_us) == HINDRANCE_CORES)
         round->misfits++;
-    if (job_is_for_slurm(job))
-        return round->plan->in_slurm < PLAN_MOST_IN_SLURM;
-    return !plan_is_closed(round->plan) && round->misfits < MOST_MISFITS;
+    return !plan_is_closed(round->plan, job_backend(job)) && round->misfits < MOST_MISFITS;
 }
 
 static void reset_plan(struct queue *queue)
@@ -49,8 +45,8 @@ static void begin_attempt(struct queue *queue, struct allotment allotment, int64
         .number = marks.attempt,
         .started_us = now_us,
         .backend = g_strdup(job.backend),
-        .host = g_strdup(allotment.node ? allotment.node : g_get_host_name()),
-        .boot = g_strdup(allotment.node ? "" : local_boot_id()),
+        .host = g_strdup(allotment.host ? allotment.host : g_get_host_name()),
+        .boot = g_strdup(allotment.host ? "" : backend_boot_id()),
         .cpus = placement_choose(queue->placement, plan_entry_of(&job).cores),
         .output = spec_expand(&spec, spec.output, &marks),
         .error = spec_expand(&spec, spec.error, &marks),
@@ -64,18 +60,21 @@ static void begin_attempt(struct queue *queue, struct allotment allotment, int64
 static bool start_jobs(struct queue *queue, GError **error)
 {
     g_autoptr(GArray) starting = g_array_new(FALSE, FALSE, sizeof(struct allotment));
-    struct round round = {&queue->plan, g_get_real_time(), starting, 0};
+    int64_t now_us = g_get_real_time();
     store_begin(queue->store);
-    store_each_waiting(queue->store, BACKEND_SLURM, offer, &round);
-    if (!plan_is_closed(&queue->plan))
-        store_each_waiting(queue->store, BACKEND_LOCAL, offer, &round);
-    allot_nodes(queue, starting, round.now_us);
+    for (const struct queue_backend *backend = queue->backends; backend->row; backend++) {
+        if (backend->state)
+            backend->row->service->allot(backend->state, starting, now_us);
+        else if (!plan_is_closed(&queue->plan, backend->row))
+            store_each_waiting(queue->store, backend->row->name, offer,
+                               &(struct round){&queue->plan, now_us, starting, 0});
+    }
     if (starting->len > 0 && !home_has_room(queue->home, ROOM_TO_START, error)) {
         store_rollback(queue->store, error);
         return false;
     }
     for (unsigned i = 0; i < starting->len; i++)
-        begin_attempt(queue, g_array_index(starting, struct allotment, i), round.now_us);
+        begin_attempt(queue, g_array_index(starting, struct allotment, i), now_us);
     return store_commit(queue->store, error);
 }
 

@@ -5,7 +5,6 @@
 #include "src/base/error.h"
 #include "src/queue/lifecycle.h"
 #include "src/queue/protocol/wire.h"
-#include "src/queue/rental/secrets.h"
 #include "src/queue/requests.h"
 #include "src/queue/transfer/inputs.h"
 
@@ -13,6 +12,26 @@
 #define MOST_DEPENDENCIES 10000
 /* Kept free for the jobs that were taken already. */
 #define ROOM_TO_SUBMIT (512 * 1024)
+
+static int count_cores(const struct backend *backend, const json_t *body, int total)
+{
+    int64_t cores = wire_integer(body, "cores");
+    if (backend->cores == CORES_TASKS)
+        return (int)CLAMP(wire_integer(body, "tasks"), 0, SPEC_MOST_CORES);
+    /* A launcher without a count, like --whole-node, asks for all. */
+    if (backend->cores == CORES_OF_NODE)
+        return cores < SPEC_MOST_CORES ? (int)cores : 0;
+    return (int)MIN(cores, total);
+}
+
+static GBytes *read_environment(const struct request *request)
+{
+    GBytes *environment = wire_unpack_blob(json_object_get(request->body, "environment"));
+    for (const struct queue_backend *each = request->queue->backends; environment && each->row; each++)
+        if (each->state)
+            environment = each->row->service->screen_environment(each->state, environment, request->reply);
+    return environment;
+}
 
 static bool read_job(const struct request *request, struct job *job, GError **error)
 {
@@ -25,26 +44,23 @@ static bool read_job(const struct request *request, struct job *job, GError **er
     if (!label || strlen(label) > SPEC_LONGEST_LABEL || cores < 1 || priority < -SPEC_LARGEST_PRIORITY ||
         priority > SPEC_LARGEST_PRIORITY || limit < 0 || limit > ARRAY_LARGEST_INDEX)
         return error_set(error, "the request has a malformed label, size or priority");
-    const char *backend =
+    const char *name =
         json_get_text(body, "backend") ? json_get_text(body, "backend") : request->queue->config.backend;
-    if (!backend_find(backend))
-        return error_set(error, "this version has no backend '%s'", backend);
-    bool local = strcmp(backend, BACKEND_LOCAL) == 0;
-    if (local && cores > total && !json_is_true(json_object_get(body, "cores_guessed")))
+    const struct backend *backend = backend_find(name);
+    if (!backend)
+        return error_set(error, "this version has no backend '%s'", name);
+    if (backend->cores == CORES_OWN && cores > total && !json_is_true(json_object_get(body, "cores_guessed")))
         return error_set(error, "the job can never start: it needs %" PRId64 " cores, and the queue has %d",
                          cores, total);
     *job = (struct job){
         .array_limit = (int)limit,
         .label = g_strdup(label),
-        .backend = g_strdup(backend),
-        .cores = (int)(local ? MIN(cores, total) : CLAMP(wire_integer(body, "tasks"), 0, SPEC_MOST_CORES)),
+        .backend = g_strdup(name),
+        .cores = count_cores(backend, body, total),
         .priority = (int)priority,
         .held = json_is_true(json_object_get(body, "hold")),
         .submitted_us = request->now_us,
     };
-    /* A launcher without a count, like --whole-node, asks for all. */
-    if (job_is_for_pool(job))
-        job->cores = cores < SPEC_MOST_CORES ? (int)cores : 0;
     return true;
 }
 
@@ -53,9 +69,7 @@ static bool add_submission(const struct request *request, struct job *job, GErro
     g_auto(Spec) spec = {0};
     if (!spec_unpack(json_object_get(request->body, "spec"), &spec, error))
         return false;
-    g_autoptr(GBytes) environment =
-        secrets_withhold(request->queue->rental,
-                         wire_unpack_blob(json_object_get(request->body, "environment")), request->reply);
+    g_autoptr(GBytes) environment = read_environment(request);
     g_autoptr(GBytes) script = wire_unpack_blob(json_object_get(request->body, "script"));
     if (!environment || g_bytes_get_size(environment) > SPEC_LARGEST_PART ||
         (script && (!spec.interpreter[0] || g_bytes_get_size(script) > SPEC_LARGEST_PART)))

@@ -2,44 +2,85 @@
 
 load common
 
-# includes_only FOLDER ALLOWED...: what the C files directly in or below FOLDER may include besides their own.
-includes_only() {
-    local folder=$1 allowed
-    allowed=$(IFS='|'; echo "$*")
-    cd "$SRCDIR" || return
-    grep -r --include='*.[ch]' '^#include "' "$folder" >"$BATS_TEST_TMPDIR/includes"
-    run ! grep -vE "#include \"($allowed)/" "$BATS_TEST_TMPDIR/includes"
+# layer PLACE ALLOWED...: the C files directly in the folder PLACE, or the one file, include only their neighbours
+# and what is directly in the ALLOWED folders. Each of those was named as a layer before, so there is no cycle.
+layer() {
+    local place=$1 folder file included
+    for folder in "${@:2}"; do
+        [[ -n ${layers[$folder]:-} ]] || { echo "$folder is not below $place"; return 1; }
+    done
+    layers[$place]=yes
+    while IFS=: read -r file included; do
+        [[ $file == "$place" || (${file%/*} == "$place" && -z ${layers[$file]:-}) ]] || continue
+        [[ ${included%/*} == "${file%/*}" || " ${*:2} " == *" ${included%/*} "* ]] ||
+            { echo "$file includes $included"; return 1; }
+    done < <(grep "^$place" "$BATS_TEST_TMPDIR/includes")
 }
 
-@test "includes point one way" {
-    includes_only src/base
-    includes_only src/record src/base
-    includes_only src/report src/queue/client src/queue/protocol src/base src/record
-    includes_only launchers src/base
-    includes_only watchdog/recorder
-    includes_only watchdog/evidence watchdog/recorder src/base
-    includes_only watchdog/judge watchdog/recorder watchdog/evidence src/base src/record
+supervisor_layers() {
+    layer launchers src/base
+    layer watchdog/recorder
+    layer watchdog/evidence watchdog/recorder src/base
+    layer watchdog/judge watchdog/recorder watchdog/evidence src/base src/record
     local lower=(watchdog/recorder watchdog/evidence launchers src/base src/record) folder
-    includes_only watchdog/probe/proc "${lower[@]}"
-    includes_only watchdog/unwind watchdog/probe "${lower[@]}"
-    for folder in watchdog/{probe,judge,loop,nodes,report,run,modes}; do
-        includes_only "$folder" "${lower[@]}"
+    layer watchdog/probe/proc "${lower[@]}"
+    layer watchdog/probe/trace watchdog/probe/proc "${lower[@]}"
+    layer watchdog/probe/output watchdog/probe/proc "${lower[@]}"
+    lower+=(watchdog/probe/{proc,trace,output})
+    layer watchdog/unwind "${lower[@]}"
+    lower+=(watchdog/judge)
+    for folder in watchdog/{loop,nodes,report,run,modes}; do
+        layer "$folder" "${lower[@]}"
         lower+=("$folder")
     done
-    includes_only watchdog/spank watchdog/loop watchdog/probe/proc
-    includes_only watchdog launchers src/base src/record
-    includes_only src/queue src/backends src/yascheduler src/cloud src/base src/record
-    local below=(src/queue/protocol src/backends src/yascheduler src/base src/record)
-    includes_only "${below[@]}"
-    includes_only src/queue/store "${below[@]}"
-    includes_only src/queue/placement "${below[@]}"
-    includes_only src/queue/transfer "${below[@]}"
-    includes_only src/queue/client src/queue/transfer "${below[@]}"
-    includes_only src/queue/agent src/queue/placement src/queue/transfer "${below[@]}"
-    includes_only src/queue/courier src/queue/agent src/queue/transfer "${below[@]}"
-    includes_only src/cloud src/base src/record
-    includes_only src/yascheduler src/cloud src/base
-    includes_only src/backends src/base src/record
+    layer watchdog/spank watchdog/loop watchdog/probe/proc
+}
+
+queue_layers() {
+    layer src/cloud src/base src/record
+    layer src/cloud/web src/cloud src/base src/record
+    layer src/yascheduler src/cloud src/base
+    # The table is above the backends, and is checked after them.
+    layers[src/backends/table.c]=later
+    layer src/backends src/base src/record
+    local below=(src/backends src/base src/record)
+    layer src/backends/local "${below[@]}"
+    layer src/backends/slurm "${below[@]}"
+    layer src/queue/protocol src/yascheduler "${below[@]}"
+    below+=(src/queue/protocol src/yascheduler)
+    layer src/queue/store "${below[@]}"
+    layer src/queue/placement "${below[@]}"
+    layer src/queue/transfer "${below[@]}"
+    below+=(src/queue/transfer)
+    layer src/queue/client "${below[@]}"
+    layer src/report src/queue/client src/queue/protocol src/base src/record
+    layer src/queue/agent src/backends/local src/queue/placement "${below[@]}"
+    layer src/queue/courier src/queue/agent "${below[@]}"
+    layer src/queue src/queue/{store,placement} "${below[@]}"
+    layer src/queue/pool src/queue src/queue/{store,courier,agent} "${below[@]}"
+    layer src/queue/rental src/queue src/queue/pool src/cloud "${below[@]}"
+    layer src/backends/ssh src/queue src/queue/{pool,rental} "${below[@]}"
+    layer src/backends/table.c src/backends/{local,slurm,ssh}
+}
+
+@test "includes point one way, in every folder" {
+    local -A layers
+    cd "$SRCDIR"
+    grep -r --include='*.[ch]' '^#include "' src watchdog launchers |
+        sed 's/#include "\([^"]*\)".*/\1/' >"$BATS_TEST_TMPDIR/includes"
+    layer src/base
+    layer src/record src/base
+    supervisor_layers
+    queue_layers
+    layer src/cmd "${!layers[@]}"
+    for folder in $(find src watchdog launchers -name '*.[ch]' -printf '%h\n' | sort -u); do
+        [[ -n ${layers[$folder]:-} ]] || { echo "$folder is in no layer"; false; }
+    done
+}
+
+@test "the queue names no backend" {
+    cd "$SRCDIR"
+    run -1 grep -iE 'slurm|sbatch|backends/names|BACKEND_(LOCAL|SSH)|"(local|ssh)"' src/queue/*.[ch] src/queue/store/*
 }
 
 @test "the supervisor links neither SQLite nor libdw nor hwloc" {

@@ -53,7 +53,7 @@ static json_t *describe(struct node_attempt *attempt, bool cancel)
         json_pack("{sb ss? sO? sI sI}", "started", true, "cpus", attempt->local.cpus, "result",
                   attempt->result, AGENT_OUTPUT, (json_int_t)files_size(attempt->local.output), AGENT_ERROR,
                   (json_int_t)(attempt->local.error ? files_size(attempt->local.error) : 0));
-    g_autoptr(json_t) status = attempt->result ? NULL : backend_find(BACKEND_LOCAL)->status(&attempt->local);
+    g_autoptr(json_t) status = attempt->result ? NULL : starter_status(&attempt->local);
     if (status)
         engine_progress_add(&attempt->progress, attempt->folder, attempt->local.started_us, status);
     if (status && !json_equal(status, attempt->status)) {

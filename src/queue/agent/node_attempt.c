@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "src/backends/local.h"
+#include "src/backends/local/local.h"
 #include "src/backends/starter.h"
 #include "src/base/child.h"
 #include "src/base/error.h"
@@ -136,7 +136,7 @@ bool node_attempt_start(struct agent *agent, struct node_attempt *attempt, const
     g_autofree char *cpus = choose_cpus(agent, (int)wire_integer(order, "cores"));
     g_autoptr(json_t) place =
         json_pack("{sI sI ss ss? sb}", "attempt", (json_int_t)wire_integer(order, "attempt"), "started",
-                  (json_int_t)g_get_real_time(), "boot", local_boot_id(), "cpus", cpus, "error",
+                  (json_int_t)g_get_real_time(), "boot", backend_boot_id(), "cpus", cpus, "error",
                   json_object_get(order, AGENT_ERROR) != NULL);
     g_autofree char *path = g_build_filename(attempt->folder, PLACE_FILE, NULL);
     if (!json_replace_file(path, place, JSON_COMPACT, false, error))
@@ -160,7 +160,7 @@ void node_attempt_note_exit(struct node_attempt *attempt, pid_t child, int wait_
 static void distrust_after_restart(struct node_attempt *attempt)
 {
     g_autofree char *sealed = starter_read_link(attempt->folder, SEALED_LINK);
-    if (sealed || strcmp(attempt->local.boot, local_boot_id()) == 0 ||
+    if (sealed || strcmp(attempt->local.boot, backend_boot_id()) == 0 ||
         verdict_from_name(json_get_text(attempt->result, "verdict")) != VERDICT_COMPLETED)
         return;
     json_decref(attempt->result);
@@ -191,7 +191,7 @@ enum record_state node_attempt_check(struct node_attempt *attempt)
 
 void node_attempt_seal(struct node_attempt *attempt)
 {
-    if (attempt->sealing || strcmp(attempt->local.boot, local_boot_id()) != 0)
+    if (attempt->sealing || strcmp(attempt->local.boot, backend_boot_id()) != 0)
         return;
     attempt->sealing = true;
     if (child_fork(NULL, NULL) != 0)

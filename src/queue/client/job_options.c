@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "src/backends/backend.h"
+#include "src/backends/names.h"
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/client/cli.h"

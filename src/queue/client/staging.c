@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "src/backends/backend.h"
+#include "src/backends/names.h"
 #include "src/base/error.h"
 #include "src/base/ini.h"
 #include "src/base/paths.h"

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "src/backends/backend.h"
+#include "src/backends/names.h"
 #include "src/base/error.h"
 #include "src/base/inheritance.h"
 #include "src/base/settings_file.h"

@@ -1,7 +1,7 @@
 /* The table of jobs. */
 #include <inttypes.h>
 
-#include "src/backends/backend.h"
+#include "src/backends/names.h"
 #include "src/queue/client/phrase.h"
 #include "src/queue/client/view.h"
 #include "src/queue/protocol/wire.h"

@@ -13,7 +13,7 @@ enum transfer_step {
 struct transfer {
     char *name;
     struct link *link;
-    json_t *order; /* as launch_order makes it; NULL until it arrives */
+    json_t *order; /* as order_make makes it; NULL until it arrives */
     bool cancelled;
     int64_t retry_us; /* after trouble, else 0 */
 

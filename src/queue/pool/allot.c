@@ -1,7 +1,7 @@
 #include "src/queue/pool/allot.h"
 
+#include "src/backends/names.h"
 #include "src/queue/pool/choice.h"
-#include "src/queue/rental/backlog.h"
 
 /* How far the search for jobs that fit goes. */
 #define MOST_MISFITS 1000
@@ -43,8 +43,10 @@ static bool offer(const struct job *job, void *context)
     struct plan *plan = &round->queue->plan;
     if (plan_hindrance(plan, job, round->now_us) == HINDRANCE_NONE) {
         g_autofree char *last = last_node(round->queue->store, job);
+        int64_t wake_us = 0;
         const struct candidate *candidate =
-            choice_make(round->candidates, job, last, round->now_us, &plan->wake_us);
+            choice_make(round->candidates, job, last, round->now_us, &wake_us);
+        plan_wake_by(plan, wake_us);
         if (!candidate)
             return ++round->misfits < MOST_MISFITS && !choice_is_closed(round->candidates);
         g_array_append_vals(round->starting, &(struct allotment){job->id, candidate->name}, 1);
@@ -53,24 +55,23 @@ static bool offer(const struct job *job, void *context)
     return !choice_is_closed(round->candidates);
 }
 
-void allot_nodes(struct queue *queue, GArray *starting, int64_t now_us)
+void allot_nodes(const struct pool *pool, GArray *starting, int64_t now_us)
 {
-    g_autoptr(GArray) candidates = list_candidates(&queue->pool);
-    struct round round = {queue, candidates, starting, .now_us = now_us};
+    g_autoptr(GArray) candidates = list_candidates(pool);
+    struct round round = {pool->queue, candidates, starting, .now_us = now_us};
     if (!choice_is_closed(candidates))
-        store_each_waiting(queue->store, BACKEND_SSH, offer, &round);
+        store_each_waiting(pool->queue->store, BACKEND_SSH, offer, &round);
 }
 
-char *allot_explain(const struct queue *queue, const struct job *job, int64_t now_us)
+char *allot_explain(const struct pool *pool, const struct job *job, const char *renting, int64_t now_us)
 {
-    g_autoptr(GArray) candidates = list_candidates(&queue->pool);
-    g_autofree char *renting = backlog_explain(queue->rental, job, now_us);
+    g_autoptr(GArray) candidates = list_candidates(pool);
     if (candidates->len == 0 && renting)
-        return g_steal_pointer(&renting);
+        return g_strdup(renting);
     if (candidates->len == 0)
-        return g_strdup(queue->pool.nodes->len ? "no node takes jobs; see yanodes -l"
-                                               : "the pool has no node; add one with yasetnode");
-    g_autofree char *last = last_node(queue->store, job);
+        return g_strdup(pool->nodes->len ? "no node takes jobs; see yanodes -l"
+                                         : "the pool has no node; add one with yasetnode");
+    g_autofree char *last = last_node(pool->queue->store, job);
     g_autofree char *waiting = choice_explain(candidates, job, last, now_us);
     return g_strjoin("; ", waiting, renting, NULL);
 }

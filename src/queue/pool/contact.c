@@ -35,10 +35,8 @@ void contact_dismiss(struct pool_node *node)
     channel_close(&contact->channel);
     g_string_free(contact->unsent, TRUE);
     g_free(contact);
-    for (unsigned i = 0; i < node->runs->len; i++) {
-        struct run *run = node->runs->pdata[i];
-        run->remote.ordered = run->cancel_sent = false;
-    }
+    for (unsigned i = 0; i < node->attempts->len; i++)
+        remote_forget_courier(node->attempts->pdata[i]);
 }
 
 static void note_unknown(struct pool_node *node)
@@ -46,8 +44,7 @@ static void note_unknown(struct pool_node *node)
     if (node->alive)
         node->unknown_us = g_get_monotonic_time();
     node->alive = false;
-    node->queue->changed = true;
-    queue_wake(node->queue);
+    queue_note_change(node->pool->queue);
 }
 
 void contact_cut(struct pool_node *node)
@@ -61,7 +58,7 @@ void contact_cut(struct pool_node *node)
 static void note_failure(struct pool_node *node, const char *why)
 {
     struct node *stored = &node->stored;
-    int64_t longest_us = CLAMP(node->queue->config.lost_after_us / 8, SECOND_US, LONGEST_PAUSE_US);
+    int64_t longest_us = CLAMP(node->pool->queue->config.lost_after_us / 8, SECOND_US, LONGEST_PAUSE_US);
     node->connect_us = g_get_monotonic_time() + MIN(FIRST_PAUSE_US << MIN(node->failures, 20), longest_us);
     node->failures = MIN(node->failures + 1, 100);
     if (!stored->trouble) {
@@ -69,7 +66,7 @@ static void note_failure(struct pool_node *node, const char *why)
         node->unsaved = true;
     }
     if (node->failures <= 2)
-        log_write(node->queue->log, "node %s: unknown: %s", stored->name, why);
+        log_write(node->pool->queue->log, "node %s: unknown: %s", stored->name, why);
     g_free(stored->trouble);
     stored->trouble = g_strndup(why, LONGEST_TROUBLE);
     contact_cut(node);
@@ -85,16 +82,16 @@ static void note_alive(struct pool_node *node, const json_t *message)
     json_decref(node->greeting);
     node->greeting = json_incref(json_object_get(message, "alive"));
     int cores = (int)CLAMP(wire_integer(node->greeting, "cores"), 1, SPEC_MOST_CORES);
-    log_write(node->queue->log, "node %s: alive%s", stored->name, full ? ", with a full disk" : "");
+    log_write(node->pool->queue->log, "node %s: alive%s", stored->name, full ? ", with a full disk" : "");
     node->unsaved |= stored->trouble || cores != stored->cores;
     g_clear_pointer(&stored->trouble, g_free);
     stored->trouble_since_us = 0;
     stored->cores = cores;
-    node->alive = node->queue->changed = true;
+    node->alive = true;
     node->lost = false;
     node->full = full;
     node->failures = 0;
-    queue_wake(node->queue);
+    queue_note_change(node->pool->queue);
 }
 
 static gboolean on_readable(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *context)
@@ -141,14 +138,14 @@ void contact_tell(struct pool_node *node, json_t *message)
 
 G_GNUC_NORETURN static void become_courier(const struct pool_node *node)
 {
-    const struct queue *queue = node->queue;
+    const struct queue *queue = node->pool->queue;
     signal(SIGXFSZ, SIG_IGN);
     G_GNUC_UNUSED int ignored = chdir("/");
-    if (queue->pool.ssh_agent)
-        g_setenv("SSH_AUTH_SOCK", queue->pool.ssh_agent, TRUE);
-    char **names = g_new0(char *, node->runs->len + 1);
-    for (unsigned i = 0; i < node->runs->len; i++)
-        names[i] = (char *)remote_name(node->runs->pdata[i]);
+    if (node->pool->ssh_agent)
+        g_setenv("SSH_AUTH_SOCK", node->pool->ssh_agent, TRUE);
+    char **names = g_new0(char *, node->attempts->len + 1);
+    for (unsigned i = 0; i < node->attempts->len; i++)
+        names[i] = (char *)remote_name(node->attempts->pdata[i]);
     int pulse_s = (int)CLAMP(queue->config.lost_after_us / SECOND_US / 8, 1, LONGEST_PULSE_S);
     courier_run(&(struct courier_options){queue->home, node->stored.access, node->stored.key, pulse_s, names},
                 STDIN_FILENO);
@@ -177,7 +174,7 @@ void contact_open(struct pool_node *node)
         node->contact = g_new(struct contact, 1);
         *node->contact = (struct contact){courier, channel_open(ends[0], ends[0], 0), g_string_new(NULL),
                                           .reader = g_unix_fd_add(ends[0], G_IO_IN, on_readable, node)};
-        queue_wake(node->queue);
+        queue_wake(node->pool->queue);
     }
     close(ends[1]);
 }

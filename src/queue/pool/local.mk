@@ -20,7 +20,7 @@ libqueue_a_SOURCES += \
 	src/queue/pool/allot.c src/queue/pool/allot.h \
 	src/queue/pool/choice.c src/queue/pool/choice.h \
 	src/queue/pool/contact.c src/queue/pool/contact.h \
-	src/queue/pool/node_requests.c \
+	src/queue/pool/order.c src/queue/pool/order.h \
 	src/queue/pool/pool.c src/queue/pool/pool.h \
 	src/queue/pool/remote.c src/queue/pool/remote.h \
 	src/queue/pool/stored_nodes.c src/queue/pool/stored_nodes.h

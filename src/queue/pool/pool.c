@@ -21,19 +21,19 @@ static void free_node(void *pointer)
     struct pool_node *node = pointer;
     contact_dismiss(node);
     node_clear(&node->stored);
-    g_ptr_array_unref(node->runs);
+    g_ptr_array_unref(node->attempts);
     json_decref(node->greeting);
     g_free(node->refusal);
     g_free(node);
 }
 
 /* Takes STORED's parts, but for what was seen of a known node since. */
-static void take_node(struct queue *queue, struct node *stored)
+static void take_node(struct pool *pool, struct node *stored)
 {
-    struct pool_node *node = pool_find(&queue->pool, stored->name);
+    struct pool_node *node = pool_find(pool, stored->name);
     if (node) {
         if (stored->quarantine && !node->stored.quarantine)
-            log_write(queue->log, "node %s: quarantined: %s", stored->name, stored->quarantine);
+            log_write(pool->queue->log, "node %s: quarantined: %s", stored->name, stored->quarantine);
         g_free(stored->trouble);
         stored->trouble = g_steal_pointer(&node->stored.trouble);
         stored->trouble_since_us = node->stored.trouble_since_us;
@@ -41,38 +41,56 @@ static void take_node(struct queue *queue, struct node *stored)
         node_clear(&node->stored);
     } else {
         node = g_new(struct pool_node, 1);
-        *node = (struct pool_node){.queue = queue,
-                                   .runs = g_ptr_array_new(),
+        *node = (struct pool_node){.pool = pool,
+                                   .attempts = g_ptr_array_new(),
                                    .idle_since_us = g_get_real_time(),
                                    .unknown_us = g_get_monotonic_time()};
-        g_ptr_array_add(queue->pool.nodes, node);
+        g_ptr_array_add(pool->nodes, node);
     }
     node->stored = *stored;
     *stored = (struct node){0};
 }
 
-bool pool_reload(struct queue *queue, GError **error)
+bool pool_reload(struct pool *pool, GError **error)
 {
-    store_begin(queue->store);
-    g_autoptr(GArray) nodes = store_get_nodes(queue->store);
-    queue->pool.behind = !store_commit(queue->store, error);
-    for (unsigned i = 0; !queue->pool.behind && i < nodes->len; i++)
-        take_node(queue, &g_array_index(nodes, struct node, i));
-    queue->changed = true;
-    return !queue->pool.behind;
+    struct store *store = pool->queue->store;
+    store_begin(store);
+    g_autoptr(GArray) nodes = store_get_nodes(store);
+    pool->behind = !store_commit(store, error);
+    for (unsigned i = 0; !pool->behind && i < nodes->len; i++)
+        take_node(pool, &g_array_index(nodes, struct node, i));
+    /* After a failure the timer tries again. */
+    if (!pool->behind)
+        queue_note_change(pool->queue);
+    return !pool->behind;
 }
 
-bool pool_open(struct queue *queue, GError **error)
+struct pool *pool_open(struct queue *queue, GError **error)
 {
-    queue->pool.nodes = g_ptr_array_new_with_free_func(free_node);
-    return pool_reload(queue, error);
+    struct pool *pool = g_new(struct pool, 1);
+    *pool = (struct pool){queue, .nodes = g_ptr_array_new_with_free_func(free_node)};
+    if (!pool_reload(pool, error))
+        g_clear_pointer(&pool, pool_close);
+    return pool;
 }
 
 void pool_close(struct pool *pool)
 {
     g_clear_handle_id(&pool->timer, g_source_remove);
-    g_clear_pointer(&pool->nodes, g_ptr_array_unref);
+    g_ptr_array_unref(pool->nodes);
     g_free(pool->ssh_agent);
+    g_free(pool);
+}
+
+void pool_set_ssh_agent(struct pool *pool, char *socket)
+{
+    g_free(pool->ssh_agent);
+    pool->ssh_agent = socket;
+}
+
+void pool_mark_leaving(struct pool_node *node)
+{
+    node->stored.mode = NODE_LEAVING;
 }
 
 const char *pool_obstacle(const struct pool_node *node)
@@ -87,9 +105,9 @@ const char *pool_obstacle(const struct pool_node *node)
 int pool_free_cores(const struct pool_node *node)
 {
     int cores = node_cores(&node->stored);
-    for (unsigned i = 0; i < node->runs->len && cores > 0; i++) {
-        const struct run *run = node->runs->pdata[i];
-        cores = run->remote.cores ? cores - run->remote.cores : 0;
+    for (unsigned i = 0; i < node->attempts->len && cores > 0; i++) {
+        const struct remote *remote = node->attempts->pdata[i];
+        cores = remote->cores ? cores - remote->cores : 0;
     }
     return MAX(cores, 0);
 }
@@ -98,16 +116,16 @@ void pool_give_up(struct pool_node *node)
 {
     g_autofree char *why = g_strdup_printf("%s was given up on: %s", node->stored.name,
                                            node->stored.trouble ? node->stored.trouble : "it did not answer");
-    for (unsigned i = 0; i < node->runs->len; i++)
-        remote_abandon(node->runs->pdata[i], VERDICT_LOST, why);
-    queue_wake(node->queue);
+    for (unsigned i = 0; i < node->attempts->len; i++)
+        remote_abandon(node->attempts->pdata[i], VERDICT_LOST, why);
+    queue_note_change(node->pool->queue);
 }
 
 void pool_lose(struct pool_node *node)
 {
-    log_write(node->queue->log, "node %s: lost; %u %s given up on", node->stored.name, node->runs->len,
-              node->runs->len == 1 ? "attempt is" : "attempts are");
-    node->lost = node->queue->changed = true;
+    log_write(node->pool->queue->log, "node %s: lost; %u %s given up on", node->stored.name,
+              node->attempts->len, node->attempts->len == 1 ? "attempt is" : "attempts are");
+    node->lost = true;
     pool_give_up(node);
 }
 
@@ -127,13 +145,13 @@ static int64_t witness(struct pool *pool, int64_t now_us)
 
 static void tend_node(struct pool_node *node, int64_t witnessed_us, int64_t now_us)
 {
-    struct queue *queue = node->queue;
-    int64_t silent_us = witnessed_us - MAX(node->unknown_us, queue->pool.cut_off_us);
+    struct queue *queue = node->pool->queue;
+    int64_t silent_us = witnessed_us - MAX(node->unknown_us, node->pool->cut_off_us);
     if (!node->lost && contact_is_out(node) && silent_us >= queue->config.lost_after_us)
         pool_lose(node);
     if (node->refusal && now_us >= node->rested_us) {
         g_clear_pointer(&node->refusal, g_free);
-        queue->changed = true;
+        queue_note_change(queue);
     }
     if (!node->contact && now_us >= node->connect_us)
         contact_open(node);
@@ -142,8 +160,8 @@ static void tend_node(struct pool_node *node, int64_t witnessed_us, int64_t now_
 /* Gives whether it has left. A failure is tried again in the next round. */
 static bool save(struct pool_node *node)
 {
-    struct queue *queue = node->queue;
-    bool leaves = node->stored.mode == NODE_LEAVING && node->runs->len == 0 && !queue->pool.behind;
+    struct queue *queue = node->pool->queue;
+    bool leaves = node->stored.mode == NODE_LEAVING && node->attempts->len == 0 && !node->pool->behind;
     if (!leaves && !node->unsaved)
         return false;
     store_begin(queue->store);
@@ -155,22 +173,22 @@ static bool save(struct pool_node *node)
     if (!leaves || node->unsaved)
         return false;
     log_write(queue->log, "node %s: removed", node->stored.name);
-    return queue->changed = true;
+    queue_note_change(queue);
+    return true;
 }
 
 static gboolean on_tick(void *context)
 {
-    struct queue *queue = context;
-    queue->pool.timer = 0;
-    queue_wake(queue);
+    struct pool *pool = context;
+    pool->timer = 0;
+    queue_wake(pool->queue);
     return G_SOURCE_REMOVE;
 }
 
-void pool_tend(struct queue *queue)
+void pool_tend(struct pool *pool)
 {
-    struct pool *pool = &queue->pool;
     if (pool->behind)
-        pool_reload(queue, NULL);
+        pool_reload(pool, NULL);
     int64_t now_us = g_get_monotonic_time();
     int64_t witnessed_us = witness(pool, now_us);
     bool waiting = pool->behind;
@@ -181,11 +199,9 @@ void pool_tend(struct queue *queue)
             continue;
         }
         tend_node(node, witnessed_us, now_us);
-        waiting |= !node->alive || node->refusal || node->unsaved;
+        waiting |= !node->alive || node->refusal || node->unsaved || remote_awaits_order(node);
         i++;
     }
     if (waiting && !pool->timer)
-        pool->timer = g_timeout_add(TICK_MS, on_tick, queue);
-    if (queue->changed)
-        queue_wake(queue);
+        pool->timer = g_timeout_add(TICK_MS, on_tick, pool);
 }

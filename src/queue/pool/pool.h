@@ -4,17 +4,14 @@
  * pool_reload. */
 #pragma once
 
-#include "src/queue/store/node.h"
+#include "src/queue/queue.h"
 
 #define POOL_MOST_NODES 500
 
-struct queue;
-struct run;
-
 struct pool_node {
     struct node stored;
-    struct queue *queue;
-    GPtrArray *runs;       /* of struct run: its attempts whose results are not safely home */
+    struct pool *pool;
+    GPtrArray *attempts;   /* of struct remote: those whose results are not safely home */
     int64_t idle_since_us; /* when the last of them left, or when the queue learnt of the node */
 
     struct contact *contact; /* or NULL between connections */
@@ -35,6 +32,7 @@ struct pool_node {
 };
 
 struct pool {
+    struct queue *queue;
     GPtrArray *nodes;   /* of struct pool_node, the oldest first */
     char *ssh_agent;    /* the socket of the latest client that had one, or NULL */
     int64_t cut_off_us; /* when no node was alive last, by the monotonic clock */
@@ -42,17 +40,23 @@ struct pool {
     unsigned timer;
 };
 
-bool pool_open(struct queue *queue, GError **error);
-/* After the runs are freed. Jobs on the nodes go on. */
+struct pool *pool_open(struct queue *queue, GError **error);
+/* After the attempts are detached. Jobs on the nodes go on. */
 void pool_close(struct pool *pool);
 
-bool pool_reload(struct queue *queue, GError **error);
+bool pool_reload(struct pool *pool, GError **error);
 
 /* NULL for an unknown name. */
 struct pool_node *pool_find(const struct pool *pool, const char *name);
 
 /* Connects, gives up on nodes, and removes those that may leave. Once a round, outside any transaction. */
-void pool_tend(struct queue *queue);
+void pool_tend(struct pool *pool);
+
+/* The queue outlives the login that started it, and that login's agent. Takes SOCKET. */
+void pool_set_ssh_agent(struct pool *pool, char *socket);
+
+/* NODE is stored as leaving: it starts no more jobs, even if the reload fails. */
+void pool_mark_leaving(struct pool_node *node);
 
 /* Ends each of NODE's attempts as lost, without waiting for it any longer. */
 void pool_give_up(struct pool_node *node);

@@ -5,8 +5,9 @@
 #include "src/base/error.h"
 #include "src/queue/transfer/access.h"
 
-bool stored_nodes_add(struct queue *queue, json_t *access, int cores, int cores_limit, GError **error)
+bool stored_nodes_add(const struct pool *pool, json_t *access, int cores, int cores_limit, GError **error)
 {
+    const struct queue *queue = pool->queue;
     if (!json_get_text(access, "folder"))
         json_object_set_new(access, "folder", json_text(queue->config.node_folder));
     if (!access_check(access, error))
@@ -14,7 +15,7 @@ bool stored_nodes_add(struct queue *queue, json_t *access, int cores, int cores_
     g_auto(Node) node = {0};
     if (store_get_node(queue->store, json_get_text(access, "host"), &node))
         return error_set(error, "%s is in the pool already", node.name);
-    if (queue->pool.nodes->len >= POOL_MOST_NODES)
+    if (pool->nodes->len >= POOL_MOST_NODES)
         return error_set(error, "the pool holds at most %d nodes", POOL_MOST_NODES);
     node = (struct node){
         .name = g_strdup(json_get_text(access, "host")),
@@ -62,7 +63,7 @@ static char *describe_stalls(const json_t *stalls)
     return g_string_free(text, FALSE);
 }
 
-bool stored_nodes_judge(struct queue *queue, const struct attempt *attempt, const json_t *result)
+bool stored_nodes_judge(const struct queue *queue, const struct attempt *attempt, const json_t *result)
 {
     g_auto(Node) node = {0};
     int limit = queue->config.quarantine_after;

@@ -1,5 +1,6 @@
 #include "src/queue/rental/backlog.h"
 
+#include "src/backends/names.h"
 #include "src/queue/pool/contact.h"
 #include "src/yascheduler/engine.h"
 
@@ -32,7 +33,7 @@ static void learn_releases(struct rental *rental)
 {
     for (unsigned i = 0; i < rental->fleet->nodes->len; i++) {
         const struct rented_node *rented = fleet_node(rental->fleet, i);
-        const struct pool_node *node = pool_find(&rental->queue->pool, rented->name);
+        const struct pool_node *node = pool_find(rental->pool, rented->name);
         json_t *release = node ? json_object_get(node->greeting, "release") : NULL;
         if (!release || rented->ordered_us < rental->opened_us)
             continue;
@@ -88,13 +89,13 @@ void backlog_free(struct backlog *backlog)
 static struct node_use use_of(const struct rented_node *rented, void *context)
 {
     const struct rental *rental = context;
-    const struct pool_node *node = pool_find(&rental->queue->pool, rented->name);
+    const struct pool_node *node = pool_find(rental->pool, rented->name);
     if (!node)
         return (struct node_use){.idle = true,
                                  .unfit = !g_hash_table_contains(rental->arrivals, rented->name),
                                  .free_cores = rented->cores};
     bool takes_jobs = node->stored.mode == NODE_ENABLED && !contact_is_out(node);
-    return (struct node_use){.idle = node->runs->len == 0,
+    return (struct node_use){.idle = node->attempts->len == 0,
                              .unfit =
                                  node->lost || node->stored.quarantine || node->stored.mode == NODE_LEAVING,
                              .free_cores = takes_jobs ? pool_free_cores(node) : 0};

@@ -34,7 +34,7 @@ static void give_up_on_silent_nodes(const struct operation *list)
     const struct cloud *cloud = fleet_cloud(rental->fleet, list->action.cloud);
     for (unsigned i = 0; i < rental->fleet->nodes->len; i++) {
         const struct rented_node *rented = fleet_node(rental->fleet, i);
-        struct pool_node *node = pool_find(&rental->queue->pool, rented->name);
+        struct pool_node *node = pool_find(rental->pool, rented->name);
         if (rented->cloud != list->action.cloud || !node || node->lost || !contact_is_out(node))
             continue;
         int64_t silent_us =
@@ -53,7 +53,8 @@ static void hear_list(const struct operation *operation, const struct reply *rep
     const struct cloud *cloud = fleet_cloud(rental->fleet, operation->action.cloud);
     g_autofree char *earlier = g_strdup(cloud->list_trouble);
     /* A dry run may be waiting for the first. */
-    rental->queue->changed |= cloud->list_ended_us == 0;
+    if (cloud->list_ended_us == 0)
+        queue_note_change(rental->queue);
     results_listed(rental->fleet, operation->action.cloud, reply, g_get_real_time());
     if (strcmp(earlier, cloud->list_trouble) != 0)
         log_write(rental->queue->log, "%s: %s", cloud->name,

@@ -51,9 +51,11 @@ static bool configure(struct rental *rental, GPtrArray *warnings, GError **error
     return rental->configs->len == 0 || (rental->public_key = keys_prepare(rental->queue->home, error));
 }
 
-bool rental_open(struct queue *queue, GPtrArray *warnings, GError **error)
+bool rental_open(struct pool *pool, struct rental **opened, GPtrArray *warnings, GError **error)
 {
-    struct rental *rental = queue->rental = g_new0(struct rental, 1);
+    struct queue *queue = pool->queue;
+    struct rental *rental = *opened = g_new0(struct rental, 1);
+    rental->pool = pool;
     rental->queue = queue;
     rental->opened_us = g_get_real_time();
     rental->arrivals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -63,20 +65,16 @@ bool rental_open(struct queue *queue, GPtrArray *warnings, GError **error)
         return false;
     secrets_drop_own(rental);
     if (rental->configs->len == 0 && rental->fleet->nodes->len == 0)
-        g_clear_pointer(&queue->rental, rental_close);
+        g_clear_pointer(opened, rental_close);
     return true;
-}
-
-void rental_save(struct rental *rental)
-{
-    if (rental && rental->committed)
-        stored_fleet_commit(rental, rental->fleet, NULL);
 }
 
 void rental_close(struct rental *rental)
 {
     if (!rental)
         return;
+    if (rental->committed)
+        stored_fleet_commit(rental, rental->fleet, NULL);
     g_autofree char *names = stored_fleet_read_reminder(rental->queue->home);
     if (names)
         log_write(rental->queue->log, "still rented, and returned only while the queue runs: %s", names);
@@ -97,7 +95,7 @@ void rental_close(struct rental *rental)
 /* After a start, the user's own nodes may be about to take the jobs. */
 static bool own_nodes_are_untried(const struct rental *rental)
 {
-    const GPtrArray *nodes = rental->queue->pool.nodes;
+    const GPtrArray *nodes = rental->pool->nodes;
     for (unsigned i = 0; i < nodes->len; i++) {
         const struct pool_node *node = nodes->pdata[i];
         if (!node->alive && !node->stored.trouble && !fleet_find(rental->fleet, node->stored.name))
@@ -112,7 +110,7 @@ static int64_t plan_and_act(struct rental *rental, int64_t now_us, GError **erro
     struct queue *queue = rental->queue;
     store_begin(queue->store);
     g_autoptr(Backlog) backlog = backlog_read(rental, now_us);
-    if (!store_commit(queue->store, error) || queue->pool.behind ||
+    if (!store_commit(queue->store, error) || rental->pool->behind ||
         (backlog->demands->len > 0 && own_nodes_are_untried(rental)))
         return now_us + RETRY_US;
     struct planner_input input = backlog_input(rental, backlog, now_us);
@@ -137,8 +135,10 @@ static gboolean on_timer(void *context)
     struct rental *rental = context;
     rental->timer = 0;
     /* A job whose back-off has ended is offered the nodes that there are, before any is rented for it. */
-    rental->queue->changed |= rental->backlog && rental->backlog->wake_us;
-    queue_wake(rental->queue);
+    if (rental->backlog && rental->backlog->wake_us)
+        queue_note_change(rental->queue);
+    else
+        queue_wake(rental->queue);
     return G_SOURCE_REMOVE;
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "src/cloud/provider.h"
-#include "src/queue/queue.h"
+#include "src/queue/pool/pool.h"
 
 /* What this queue has to do with one cloud; its index is the fleet's. */
 struct cloud_state {
@@ -17,6 +17,7 @@ struct cloud_state {
 
 struct rental {
     struct queue *queue;
+    struct pool *pool;
     GPtrArray *configs; /* of struct cloud_config */
     struct cloud_state cloud_states[FLEET_MOST_CLOUDS];
     char *public_key;
@@ -33,11 +34,10 @@ struct rental {
     unsigned timer;
 };
 
-/* After the pool is open. Leaves the queue's rental NULL if no cloud is configured and nothing is rented. */
-bool rental_open(struct queue *queue, GPtrArray *warnings, GError **error);
-/* Before the queue stops: commits what was heard since the last plan. */
-void rental_save(struct rental *rental);
-/* Calls to providers run to their end, and the next queue learns of their effects. */
+/* OPENED gets NULL if no cloud is configured and nothing is rented. It needs closing even after a failure. */
+bool rental_open(struct pool *pool, struct rental **opened, GPtrArray *warnings, GError **error);
+/* Commits what was heard since the last plan. Calls to providers run to their end, and the next queue learns
+ * of their effects. */
 void rental_close(struct rental *rental);
 
 /* Plans, commits and then acts. Once a round, after jobs were started, outside any transaction. */

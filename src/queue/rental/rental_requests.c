@@ -20,21 +20,20 @@ struct rented_node *rental_requests_find(const struct rental *rental, const char
 }
 
 /* With the request, so that what is answered survives a crash. Should that fail, the next plan stores it. */
-static void store_fleet(struct request *request)
+static void store_fleet(const struct rental *rental)
 {
-    g_autoptr(json_t) packed = fleet_to_json(request->queue->rental->fleet);
-    store_put_fleet(request->queue->store, packed);
-    request->nodes_changed = true;
+    g_autoptr(json_t) packed = fleet_to_json(rental->fleet);
+    store_put_fleet(rental->queue->store, packed);
 }
 
-bool rental_requests_change(struct request *request, struct rented_node *node, const char *change,
-                            GError **error)
+bool rental_requests_change(struct rental *rental, struct request *request, struct rented_node *node,
+                            const char *change, GError **error)
 {
-    struct fleet *fleet = request->queue->rental->fleet;
-    const struct pool_node *member = pool_find(&request->queue->pool, node->name);
+    struct fleet *fleet = rental->fleet;
+    const struct pool_node *member = pool_find(rental->pool, node->name);
     bool removes = g_str_has_prefix(change, "remove-");
     if (removes && !fleet_cloud(fleet, node->cloud)->configured) {
-        if (member && member->runs->len > 0)
+        if (member && member->attempts->len > 0)
             return error_set(error, "%s still has jobs, and its cloud is no longer configured", node->name);
         log_write(request->queue->log, "node %s: forgotten, and NOT deleted at its provider", node->name);
         g_array_remove_index(fleet->nodes, (unsigned)(node - fleet_node(fleet, 0)));
@@ -46,7 +45,7 @@ bool rental_requests_change(struct request *request, struct rented_node *node, c
         return error_set(error, "%s is %s", node->name,
                          node->phase < NODE_READY ? "not ready yet" : "being returned to its cloud");
     }
-    store_fleet(request);
+    store_fleet(rental);
     return true;
 }
 
@@ -82,9 +81,8 @@ static void warn_of_failed_lists(const struct fleet *fleet, json_t *reply)
 }
 
 /* Plans on a copy of the fleet. The reply gets a line for each action; RETURNS carries out the drains. */
-static bool preview(struct request *request, bool returns, GError **error)
+static bool preview(struct rental *rental, struct request *request, bool returns, GError **error)
 {
-    struct rental *rental = request->queue->rental;
     if (!rental)
         return error_set(error, "no cloud is configured; after a change, run yaqueued --replace");
     g_autoptr(Backlog) backlog = backlog_read(rental, request->now_us);
@@ -112,17 +110,16 @@ static bool preview(struct request *request, bool returns, GError **error)
     return true;
 }
 
-bool rental_requests_dry_run(struct request *request, GError **error)
+bool rental_requests_dry_run(struct rental *rental, struct request *request, GError **error)
 {
-    const struct rental *rental = request->queue->rental;
     request->parked = rental && awaits_first_list(rental->fleet);
-    return request->parked || preview(request, false, error);
+    return request->parked || preview(rental, request, false, error);
 }
 
-bool rental_requests_return_idle(struct request *request, GError **error)
+bool rental_requests_return_idle(struct rental *rental, struct request *request, GError **error)
 {
-    if (!preview(request, true, error))
+    if (!preview(rental, request, true, error))
         return false;
-    store_fleet(request);
+    store_fleet(rental);
     return true;
 }

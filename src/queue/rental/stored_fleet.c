@@ -33,14 +33,14 @@ static void admit(struct rental *rental, struct fleet *fleet, struct rented_node
     struct queue *queue = rental->queue;
     g_autoptr(json_t) access = keys_access(queue->home, rental->cloud_states[node->cloud].config, node);
     g_autoptr(GError) error = NULL;
-    if (!stored_nodes_add(queue, access, node->cores, 0, &error))
+    if (!stored_nodes_add(rental->pool, access, node->cores, 0, &error))
         results_failed(fleet, node, error->message, g_get_real_time());
 }
 
 /* NULL unless the pool has NODE, and does not know yet that it goes. */
 static struct pool_node *overstaying(const struct rental *rental, const struct rented_node *node)
 {
-    struct pool_node *member = node->phase > NODE_READY ? pool_find(&rental->queue->pool, node->name) : NULL;
+    struct pool_node *member = node->phase > NODE_READY ? pool_find(rental->pool, node->name) : NULL;
     return member && member->stored.mode != NODE_LEAVING ? member : NULL;
 }
 
@@ -109,9 +109,9 @@ bool stored_fleet_commit(struct rental *rental, struct fleet *fleet, GError **er
         for (unsigned i = 0; i < fleet->nodes->len; i++) {
             struct pool_node *member = overstaying(rental, fleet_node(fleet, i));
             if (member)
-                member->stored.mode = NODE_LEAVING;
+                pool_mark_leaving(member);
         }
-        pool_reload(queue, NULL);
+        pool_reload(rental->pool, NULL);
     }
     g_hash_table_remove_all(rental->arrivals);
     if (!changed)

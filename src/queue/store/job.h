@@ -26,7 +26,7 @@ struct job {
     char *engine;     /* or NULL */
     char **platforms; /* that its engine runs on; NULL for any */
     int announced;    /* how many of its three states its webhook has been given; 0 without one */
-    int cores;        /* 0 when it is left to Slurm, or takes a whole node of the pool */
+    int cores;        /* as its backend's enum backend_cores says */
     int priority;
     enum job_state state;
     enum verdict outcome; /* VERDICT_NONE until DONE */
@@ -54,14 +54,11 @@ static inline void job_clear(struct job *job)
     *job = (struct job){0};
 }
 
-static inline bool job_is_for_slurm(const struct job *job)
+/* The default stands in for one that this version lacks. */
+static inline const struct backend *job_backend(const struct job *job)
 {
-    return g_strcmp0(job->backend, BACKEND_SLURM) == 0;
-}
-
-static inline bool job_is_for_pool(const struct job *job)
-{
-    return g_strcmp0(job->backend, BACKEND_SSH) == 0;
+    const struct backend *backend = backend_find(job->backend);
+    return backend ? backend : backend_table[0];
 }
 
 static inline const char *job_state_name(enum job_state state)

@@ -1,5 +1,6 @@
 #include "src/queue/plan.h"
 
+#include "src/backends/names.h"
 #include "src/base/duration.h"
 #include "tests/unit/unit.h"
 
@@ -21,7 +22,7 @@ TEST(every_waiting_job_has_its_reason)
     assert_waits(&plan, (struct job){.id = 4, .cores = 9}, "needs 9 cores; the queue has only 8 now");
     assert_waits(&plan, (struct job){.id = 51, .submission = 50, .array_limit = 1, .cores = 1},
                  "its array runs 1 at a time");
-    CU_ASSERT_FALSE(plan_is_closed(&plan));
+    CU_ASSERT_FALSE(plan_is_closed(&plan, backend_find(BACKEND_LOCAL)));
     assert_waits(&plan, (struct job){.id = 5, .cores = 4}, "needs 4 cores, 3 free");
     assert_waits(&plan, (struct job){.id = 6, .cores = 1}, "cores are kept for job 5");
     CU_ASSERT_EQUAL(plan.wake_us, 4 * SECOND_US);
@@ -91,7 +92,7 @@ TEST(jobs_for_slurm_take_no_cores_and_have_a_limit_of_their_own)
     struct plan plan = {0};
     plan_reset(&plan, 2, 2);
     struct job job = {.backend = BACKEND_SLURM, .cores = 512};
-    for (job.id = 1; job.id <= PLAN_MOST_IN_SLURM; job.id++)
+    for (job.id = 1; job.id <= backend_find(BACKEND_SLURM)->most_at_once; job.id++)
         CU_ASSERT(plan_offer(&plan, &job, 0));
     CU_ASSERT(!plan_offer(&plan, &job, 0));
     g_autofree char *reason = plan_explain(&plan, &job, 0);

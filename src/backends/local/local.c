@@ -1,4 +1,4 @@
-#include "src/backends/local.h"
+#include "src/backends/local/local.h"
 
 #include <hwloc.h>
 #include <sched.h>
@@ -10,14 +10,6 @@
 #include "src/base/error.h"
 #include "src/base/inheritance.h"
 #include "src/base/paths.h"
-
-const char *local_boot_id(void)
-{
-    static char *id;
-    if (!id && g_file_get_contents("/proc/sys/kernel/random/boot_id", &id, NULL, NULL))
-        g_strchomp(id);
-    return id ? id : "";
-}
 
 /* Launchers bind their ranks with no regard for the affinity that they inherit. All of them ask hwloc
  * what the machine has, so hwloc is told of a machine that has only the job's cores. */
@@ -67,7 +59,7 @@ enum record_state local_check(const struct attempt *attempt, json_t **result, GE
     enum record_state state = record_check(attempt->folder, result, error);
     if (state == RECORD_ENDED || state == RECORD_UNKNOWN)
         return state;
-    if (state != RECORD_ALIVE && strcmp(attempt->boot, local_boot_id()) != 0) {
+    if (state != RECORD_ALIVE && strcmp(attempt->boot, backend_boot_id()) != 0) {
         if (strcmp(attempt->host, g_get_host_name()) != 0) {
             error_set(error, "it was started on %s, which cannot be checked from here", attempt->host);
             return RECORD_UNKNOWN;

@@ -1,4 +1,4 @@
-#include "src/backends/slurm_shared.h"
+#include "src/backends/slurm/slurm_shared.h"
 
 #include "src/backends/starter.h"
 #include "src/base/duration.h"

@@ -6,6 +6,9 @@
 
 #include "src/backends/backend.h"
 
+/* Each is looked at several times a second, and sites limit a user's jobs. */
+#define SLURM_MOST_AT_ONCE 100
+
 pid_t slurm_start(const struct attempt *attempt, const struct launch *launch, GError **error);
 enum record_state slurm_check(const struct attempt *attempt, json_t **result, GError **error);
 bool slurm_cancel(const struct attempt *attempt, GError **error);

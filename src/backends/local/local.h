@@ -6,6 +6,3 @@
 pid_t local_start(const struct attempt *attempt, const struct launch *launch, GError **error);
 enum record_state local_check(const struct attempt *attempt, json_t **result, GError **error);
 pid_t local_sweep(const struct attempt *attempt, GError **error);
-
-/* Differs after each reboot. */
-const char *local_boot_id(void);

@@ -1,13 +1,13 @@
 /* What the record and Slurm's last word make of an attempt. The record's lock is another host's, and counts
  * for nothing here. */
-#include "src/backends/slurm.h"
+#include "src/backends/slurm/slurm.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "src/backends/slurm_shared.h"
+#include "src/backends/slurm/slurm_shared.h"
 #include "src/backends/starter.h"
 #include "src/base/duration.h"
 #include "src/base/error.h"

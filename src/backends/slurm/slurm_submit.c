@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "src/backends/slurm.h"
-#include "src/backends/slurm_shared.h"
+#include "src/backends/slurm/slurm.h"
+#include "src/backends/slurm/slurm_shared.h"
 #include "src/backends/starter.h"
 #include "src/base/command.h"
 #include "src/base/disk.h"
