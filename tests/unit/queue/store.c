@@ -1,7 +1,6 @@
 #include "src/queue/store/store.h"
 
 #include "src/base/duration.h"
-#include "src/cloud/fleet.h"
 #include "src/queue/lifecycle.h"
 #include "tests/unit/unit.h"
 
@@ -67,6 +66,7 @@ static bool held_after(struct store *store, const char *host, int times)
 {
     g_autoptr(json_t) result = json_pack("{ss sb ss s[s]}", "verdict", "lost", "turned_away", true, "host",
                                          host, "diagnosis", "no such package");
+    json_object_set_new(result, "rented", json_boolean(!g_str_equal(host, "own")));
     g_auto(Job) job = {0};
     for (int i = 0; i < times; i++) {
         CU_ASSERT_FATAL(store_get_job(store, 1, &job) && !job.held);
@@ -87,10 +87,7 @@ static bool held_after(struct store *store, const char *host, int times)
 TEST(a_job_that_rented_nodes_keep_turning_away_is_held)
 {
     struct store *store = begin("refusals.db");
-    g_autoptr(Fleet) fleet = fleet_new("test");
-    const char *rented = fleet_add(fleet, fleet_configure(fleet, "a", &(struct cloud_policy){0}), 1)->name;
-    g_autoptr(json_t) packed = fleet_to_json(fleet);
-    store_put_fleet(store, packed);
+    const char *rented = "rented";
     submit(store, 1, 0, 0);
     CU_ASSERT(!held_after(store, rented, 4));
     attempt(store, 1, VERDICT_STALL, false);
