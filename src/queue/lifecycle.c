@@ -208,29 +208,30 @@ static unsigned place_of(const GArray *ids, int64_t id)
 static void abandon_submission(struct store *store, int64_t submission, int64_t needed, GArray *failed,
                                int64_t now_us)
 {
+    bool still_runs = false;
     for (int64_t id = submission;; id++) {
         g_auto(Job) job = {0};
         id = store_first_unfinished(store, id);
         if (!store_get_job(store, id, &job) || job.submission != submission)
-            return;
+            break;
+        still_runs |= job.state == JOB_RUNNING;
         if (job.state == JOB_TO_DO) {
             lifecycle_abandon(store, &job, needed, now_us);
             g_array_insert_val(failed, place_of(failed, id), id);
         }
     }
+    if (!still_runs)
+        store_settle_dependencies(store, submission);
 }
 
 /* A job can only need earlier ones, so one pass by rising id reaches the end of every chain. */
 void lifecycle_abandon_dependents(struct store *store, GArray *failed, int64_t now_us)
 {
-    if (failed->len == 0)
-        return;
-    g_autoptr(GArray) needs = store_get_needs(store, g_array_index(failed, int64_t, 0));
-    for (unsigned i = 0; i < needs->len; i++) {
-        struct store_need need = g_array_index(needs, struct store_need, i);
-        unsigned place = place_of(failed, need.completed.first);
-        if (place < failed->len && g_array_index(failed, int64_t, place) <= need.completed.last)
-            abandon_submission(store, need.submission, g_array_index(failed, int64_t, place), failed, now_us);
+    for (unsigned i = 0; i < failed->len; i++) {
+        int64_t needed = g_array_index(failed, int64_t, i);
+        g_autoptr(GArray) dependents = store_get_dependents(store, needed);
+        for (unsigned each = 0; each < dependents->len; each++)
+            abandon_submission(store, g_array_index(dependents, int64_t, each), needed, failed, now_us);
     }
 }
 

@@ -55,6 +55,7 @@ libqueue_a_SOURCES = \
 	src/queue/server.c src/queue/server.h \
 	src/queue/service.c src/queue/service.h \
 	src/queue/store/attempts.c \
+	src/queue/store/dependencies.c \
 	src/queue/store/fleet.c \
 	src/queue/store/job.h \
 	src/queue/store/jobs.c \
@@ -104,7 +105,8 @@ TESTS += \
 	tests/cli/queue-service.bats \
 	tests/cli/queue-slurm.bats \
 	tests/cli/queue-views.bats
-EXTRA_DIST += tests/fixtures/queue-format-1.sql tests/fixtures/queue-format-2.sql
+EXTRA_DIST += tests/fixtures/queue-format-1.sql tests/fixtures/queue-format-2.sql \
+	tests/fixtures/queue-format-6.sql
 
 # Installed with this build's own path to yaqueued.
 userunitdir = $(datadir)/systemd/user

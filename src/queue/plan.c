@@ -114,6 +114,11 @@ bool plan_is_closed(const struct plan *plan, const struct backend *backend)
            (backend->cores == CORES_OWN && (plan->available == 0 || plan->reserved));
 }
 
+bool plan_hinders_array(enum hindrance hindrance)
+{
+    return hindrance != HINDRANCE_NONE && hindrance != HINDRANCE_HELD && hindrance != HINDRANCE_BACKOFF;
+}
+
 char *plan_explain(const struct plan *plan, const struct job *job, int64_t now_us)
 {
     const char *plural = job->cores == 1 ? "" : "s";

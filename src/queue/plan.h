@@ -55,5 +55,8 @@ bool plan_is_closed(const struct plan *plan, const struct backend *backend);
 
 enum hindrance plan_hindrance(const struct plan *plan, const struct job *job, int64_t now_us);
 
+/* Whether the other waiting jobs of an array have HINDRANCE too, if one has. */
+bool plan_hinders_array(enum hindrance hindrance);
+
 /* The hindrance in words. The caller frees it. */
 char *plan_explain(const struct plan *plan, const struct job *job, int64_t now_us);

@@ -113,9 +113,7 @@ static bool add_jobs(struct request *request, struct job *job, GError **error)
     size_t count = MAX(json_array_size(indices), 1);
     if (count > ARRAY_MOST_JOBS)
         return error_set(error, "an array may have at most %d jobs", ARRAY_MOST_JOBS);
-    /* No more jobs can be unfinished than there have been ids, which spares most queues the counting. */
-    if (job->submission + (int64_t)count > MOST_UNFINISHED &&
-        store_count_unfinished(store) + (int64_t)count > MOST_UNFINISHED)
+    if (store_count_unfinished(store) + (int64_t)count > MOST_UNFINISHED)
         return error_set(error, "the queue holds at most %d unfinished jobs", MOST_UNFINISHED);
     int64_t failed = store_failed_dependency(store, job->submission);
     if (failed)
@@ -131,6 +129,7 @@ static bool add_jobs(struct request *request, struct job *job, GError **error)
         if (failed)
             lifecycle_abandon(store, job, failed, request->now_us);
     }
+    store_review_blockers(store, job->submission);
     request->submitted = (int64_t)count;
     return true;
 }

@@ -16,6 +16,7 @@ STORED_JOBS = 100_000
 WAITING_JOBS = 1000
 IDLE_SECONDS = 10
 ROUNDS = 3
+MEASURED_JOBS = 300
 
 
 def shell(script: str) -> float:
@@ -114,12 +115,68 @@ def history() -> None:
         print(f"  idle for {IDLE_SECONDS} s: {after[0] - before[0]} ns of CPU, {after[2] - before[2]} wake-ups")
 
 
+def queue_cpu_ms() -> float:
+    return int(queue_file("schedstat").split()[0]) / 1e6
+
+
+def chain_jobs(count: int) -> None:
+    """Copies the last job, which runs after the one before it, instead of calling yasub so often."""
+    shell("yaqueued --stop")
+    with contextlib.closing(sqlite3.connect("state/queue.db")) as database, database:
+        (model,) = database.execute("SELECT max(id) FROM jobs").fetchone()
+        for table, changes in {
+            "submissions": {"id": ":id"},
+            "jobs": {"id": ":id", "submission": ":id"},
+            "dependencies": {"submission": ":id", "first": ":id - 1", "last": ":id - 1"},
+            "blockers": {"submission": ":id", "job": ":id - 1"},
+        }.items():
+            columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+            values = ", ".join(changes.get(column, column) for column in columns)
+            database.executemany(
+                f"INSERT INTO {table} SELECT {values} FROM {table} WHERE {next(iter(changes))} = {model}",
+                ({"id": model + 1 + copy} for copy in range(count)),
+            )
+    shell("HWLOC_SYNTHETIC='core:8 pu:1' yaqueued")
+
+
+def fill_queue() -> None:
+    """Five arrays whose one running job sleeps, two arrays behind a held job, and a chain behind that."""
+    shell("for i in 1 2 3 4 5; do yasub -a 1-10000%1 -o /dev/null --stall off sleep 3600; done")
+    shell("gate=$(yasub --hold true); for i in 1 2; do yasub -a 1-10000 --after $gate true; done")
+    shell("yasub --after $(yasub --hold true) true")
+    chain_jobs(STORED_JOBS - 70_003 - MEASURED_JOBS)
+
+
+def cpu_of_a_job(program: str) -> float:
+    before = queue_cpu_ms()
+    shell(f"yastatus --wait -j $(yasub -a 1-{MEASURED_JOBS}%1 -o /dev/null {program}) 2>/dev/null || true")
+    return (queue_cpu_ms() - before) / MEASURED_JOBS
+
+
+def backlog() -> None:
+    """Cores are left free, so that each round searches for a job to start."""
+    costs: dict[tuple[bool, str], float] = {}
+    for full in (False, True):
+        with fresh_folder("yacancel --all; yastatus --wait 2>/dev/null || true; yaqueued --stop"):
+            shell("HWLOC_SYNTHETIC='core:8 pu:1' yaqueued")
+            if full:
+                fill_queue()
+            for program in ("true", "false"):
+                costs[full, program] = min(cpu_of_a_job(program) for _ in range(ROUNDS))
+    for program in ("true", "false"):
+        empty, full = costs[False, program], costs[True, program]
+        print(
+            f"the queue's CPU for a job of {program}: {empty:.2f} ms when empty, "
+            f"{full:.2f} ms with {STORED_JOBS} unfinished, {full / empty:.2f} times as much"
+        )
+
+
 def crash() -> None:
     subprocess.run([sys.executable, os.path.join(TESTS, "cli", "queue-crash.py")], check=True, cwd="/")
 
 
 TESTS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-PARTS: dict[str, Callable[[], None]] = {"drain": drain, "history": history, "crash": crash}
+PARTS: dict[str, Callable[[], None]] = {"drain": drain, "history": history, "backlog": backlog, "crash": crash}
 
 
 def main() -> None:

@@ -212,6 +212,34 @@ run_jobs_of_format() {
     await grep -q 'job 2: the webhook for status 2 is given up on' "$YAWATCH_STATE_DIR/yaqueued.log"
 }
 
+@test "a database of format 6 opens, and its blocked jobs run" { run_jobs_of_format 6; }
+
+@test "a database of format 5 is adopted with its running, throttled and dependent jobs" {
+    start_queue 4
+    submit_gated --array 1-3%2
+    yasub --after 1-3 true
+    started 1
+    started 2
+    supervisor=$(job 2 .status.pid)
+    yaqueued --stop
+    # The rows go into the tables of the older format.
+    sqlite3 older.db <"$SRCDIR/tests/fixtures/queue-format-5.sql"
+    for table in environments submissions dependencies jobs attempts replies webhooks; do
+        columns=$(sqlite3 older.db "SELECT group_concat(name) FROM pragma_table_info('$table')")
+        sqlite3 older.db "ATTACH '$YAWATCH_STATE_DIR/queue.db' AS newer; DELETE FROM main.$table;
+            INSERT INTO main.$table SELECT $columns FROM newer.$table"
+    done
+    mv older.db "$YAWATCH_STATE_DIR/queue.db"
+    touch open.2
+    await gone "$supervisor"
+    start_queue 4
+    started 3
+    job_is 4 .reason 'runs after job 1'
+    touch open
+    yastatus --wait
+    [[ $(yastatus --json | jq -c '[.jobs[].attempt]') == '[1,1,1,1]' ]]
+}
+
 @test "a job that ended while the queue was away has its own time of ending" {
     submit_gated
     started 1

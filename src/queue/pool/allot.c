@@ -37,22 +37,28 @@ static char *last_node(struct store *store, const struct job *job)
     return node;
 }
 
-static bool offer(const struct job *job, void *context)
+static enum store_step offer(const struct job *job, void *context)
 {
     struct round *round = context;
     struct plan *plan = &round->queue->plan;
-    if (plan_hindrance(plan, job, round->now_us) == HINDRANCE_NONE) {
+    enum hindrance hindrance = plan_hindrance(plan, job, round->now_us);
+    if (hindrance == HINDRANCE_NONE) {
         g_autofree char *last = last_node(round->queue->store, job);
         int64_t wake_us = 0;
         const struct candidate *candidate =
             choice_make(round->candidates, job, last, round->now_us, &wake_us);
         plan_wake_by(plan, wake_us);
+        if (!candidate && (++round->misfits >= MOST_MISFITS || choice_is_closed(round->candidates)))
+            return STORE_STOP;
+        /* Only a rerun is choosier than the rest of its array. */
         if (!candidate)
-            return ++round->misfits < MOST_MISFITS && !choice_is_closed(round->candidates);
+            return last ? STORE_NEXT_JOB : STORE_NEXT_SUBMISSION;
         g_array_append_vals(round->starting, &(struct allotment){job->id, candidate->name}, 1);
     }
     plan_offer(plan, job, round->now_us);
-    return !choice_is_closed(round->candidates);
+    if (choice_is_closed(round->candidates))
+        return STORE_STOP;
+    return plan_hinders_array(hindrance) ? STORE_NEXT_SUBMISSION : STORE_NEXT_JOB;
 }
 
 void allot_nodes(const struct pool *pool, GArray *starting, int64_t now_us)

@@ -42,13 +42,14 @@ static void learn_releases(struct rental *rental)
     }
 }
 
-static bool add_job(const struct job *job, void *context)
+static enum store_step add_job(const struct job *job, void *context)
 {
     struct walk *walk = context;
     struct backlog *backlog = walk->backlog;
     /* As if it started, so that an array asks for no more nodes than it may use. */
     if (!plan_offer(&walk->plan, job, walk->now_us))
-        return true;
+        return plan_hinders_array(plan_hindrance(&walk->plan, job, walk->now_us)) ? STORE_NEXT_SUBMISSION
+                                                                                  : STORE_NEXT_JOB;
     if (!job->array_limit)
         g_array_set_size(walk->plan.running, walk->plan.running->len - 1);
     struct demand demand = {job->cores, suitable_clouds(walk->rental, job), .served_by = -1};
@@ -56,7 +57,7 @@ static bool add_job(const struct job *job, void *context)
     int64_t *id = g_new(int64_t, 1);
     *id = job->id;
     g_hash_table_insert(backlog->places, id, GUINT_TO_POINTER(backlog->demands->len));
-    return backlog->demands->len < MOST_DEMANDS;
+    return backlog->demands->len < MOST_DEMANDS ? STORE_NEXT_JOB : STORE_STOP;
 }
 
 struct backlog *backlog_read(struct rental *rental, int64_t now_us)

@@ -12,6 +12,7 @@
 #define SELECT_JOBS "SELECT " COLUMNS ", " BLOCKER " FROM jobs j "
 #define FILTERED "WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR label = ?3) "
 #define FILTERED_UNFINISHED "INDEXED BY jobs_unfinished " FILTERED "AND state < 2 "
+#define WAITING "INDEXED BY jobs_waiting WHERE state = 0 AND held = 0 AND blocked = 0 AND backend = ?1 "
 
 static void read_job(sqlite3_stmt *row, struct job *job)
 {
@@ -65,11 +66,47 @@ bool store_each_job(struct store *store, const struct store_filter *filter, stor
                       visit, context);
 }
 
-void store_each_waiting(struct store *store, const char *backend, store_visitor *visit, void *context)
+/* Visits from job FROM on. Gives the id to go on from: 0 after the last job, and -1 if the visitor stopped
+ * it. */
+static int64_t visit_waiting(struct store *store, const char *backend, int64_t priority, int64_t from,
+                             store_waiting_visitor *visit, void *context)
 {
-    const char *text = SELECT_JOBS "INDEXED BY jobs_waiting WHERE state = 0 AND held = 0 AND backend = ? "
-                                   "ORDER BY priority DESC, id";
-    visit_rows(store, sql_query(store, text, "s", backend), visit, context);
+    sqlite3_stmt *rows = sql_query(store, SELECT_JOBS WAITING "AND priority = ?2 AND id >= ?3 ORDER BY id",
+                                   "sII", backend, priority, from);
+    while (sql_next(store, rows)) {
+        g_auto(Job) job = {0};
+        read_job(rows, &job);
+        enum store_step step = job.blocker ? STORE_NEXT_SUBMISSION : visit(&job, context);
+        if (step == STORE_NEXT_JOB || (step == STORE_NEXT_SUBMISSION && !job.blocker && job.array_index < 0))
+            continue;
+        sqlite3_reset(rows);
+        if (job.blocker)
+            store_review_blockers(store, job.submission);
+        return step == STORE_STOP ? -1 : MAX(store_submission_end(store, job.submission), job.id + 1);
+    }
+    return 0;
+}
+
+void store_each_waiting(struct store *store, const char *backend, store_waiting_visitor *visit, void *context)
+{
+    for (int64_t priority = INT64_MAX, from = 0; from == 0;) {
+        sqlite3_stmt *row = sql_query(
+            store, "SELECT priority FROM jobs " WAITING "AND priority < ?2 ORDER BY priority DESC LIMIT 1",
+            "sI", backend, priority);
+        if (!sql_next(store, row))
+            return;
+        priority = sqlite3_column_int64(row, 0);
+        sqlite3_reset(row);
+        do
+            from = visit_waiting(store, backend, priority, from, visit, context);
+        while (from > 0);
+    }
+}
+
+static void count_unfinished(struct store *store, int change)
+{
+    if (store->unfinished >= 0)
+        store->unfinished += change;
 }
 
 bool store_get_job(struct store *store, int64_t id, struct job *job)
@@ -91,10 +128,12 @@ void store_add_job(struct store *store, const struct job *job)
             "IIiissiiiIssi", job->id, job->submission, job->array_index, job->array_limit, job->label,
             job->backend, job->cores, job->priority, job->held, job->submitted_us, job->engine, platforms,
             job->announced);
+    count_unfinished(store, 1);
 }
 
 void store_update_job(struct store *store, const struct job *job)
 {
+    bool had_ended = sql_run(store, "SELECT state FROM jobs WHERE id = ?", "I", job->id) == JOB_DONE;
     sql_run(store,
             "UPDATE jobs SET priority = ?, state = ?, outcome = ?, note = ?, held = ?, cancelling = ?, "
             "attempt = ?, earlier_attempts = ?, not_before = ?, started = ?, ended = ?, announced = ? "
@@ -103,6 +142,14 @@ void store_update_job(struct store *store, const struct job *job)
             job->state == JOB_DONE ? verdict_name(job->outcome) : NULL, job->note, job->held, job->cancelling,
             job->attempt, job->earlier_attempts, job->not_before_us, job->started_us, job->ended_us,
             job->announced, job->id);
+    if (had_ended == (job->state == JOB_DONE))
+        return;
+    count_unfinished(store, had_ended ? 1 : -1);
+    if (had_ended)
+        sql_run(store, "UPDATE dependencies SET settled = 0 WHERE submission = ? AND settled", "I",
+                job->submission);
+    else
+        store_unblock(store, job->id);
 }
 
 void store_remove_job(struct store *store, const struct job *job)
@@ -121,6 +168,7 @@ void store_remove_job(struct store *store, const struct job *job)
     int64_t environment =
         sql_run(store, "SELECT environment FROM submissions WHERE id = ?", "I", job->submission);
     sql_run(store, "DELETE FROM dependencies WHERE submission = ?", "I", job->submission);
+    sql_run(store, "DELETE FROM blockers WHERE submission = ?", "I", job->submission);
     sql_run(store, "DELETE FROM submissions WHERE id = ?", "I", job->submission);
     sql_run(store,
             "DELETE FROM environments WHERE id = ?1 AND NOT EXISTS "
@@ -140,7 +188,10 @@ int64_t store_count_jobs(struct store *store, struct range ids)
 
 int64_t store_count_unfinished(struct store *store)
 {
-    return sql_run(store, "SELECT count(*) FROM jobs INDEXED BY jobs_unfinished WHERE state < 2", "");
+    if (store->unfinished < 0)
+        store->unfinished =
+            sql_run(store, "SELECT count(*) FROM jobs INDEXED BY jobs_unfinished WHERE state < 2", "");
+    return store->unfinished;
 }
 
 int64_t store_first_unfinished(struct store *store, int64_t from)

@@ -54,6 +54,16 @@ static const char *const steps[STORE_FORMAT] = {
     " url TEXT NOT NULL, most_at_once INTEGER NOT NULL, tries INTEGER NOT NULL, due INTEGER);"
     "CREATE INDEX webhooks_by_job ON webhooks (job);"
     "CREATE INDEX webhooks_due ON webhooks (due) WHERE due NOT NULL;",
+
+    "ALTER TABLE jobs ADD COLUMN blocked INTEGER NOT NULL DEFAULT 0;"
+    "DROP INDEX jobs_waiting;"
+    "CREATE INDEX jobs_waiting ON jobs (backend, priority DESC, id)"
+    " WHERE state = 0 AND held = 0 AND blocked = 0;"
+    "CREATE TABLE blockers (submission INTEGER PRIMARY KEY, job INTEGER NOT NULL);"
+    "CREATE INDEX blockers_by_job ON blockers (job);"
+    "ALTER TABLE dependencies ADD COLUMN settled INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX dependencies_by_length ON dependencies (length(last - first), last)"
+    " WHERE must_complete AND NOT settled;",
 };
 
 static void execute(struct store *store, const char *text)
@@ -71,6 +81,7 @@ static struct store *store_connect(const char *path, int flags)
 {
     struct store *store = g_new0(struct store, 1);
     store->path = g_strdup(path);
+    store->unfinished = -1;
     store->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     if (sqlite3_open_v2(path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | flags, NULL))
         sql_fail(store);

@@ -108,6 +108,7 @@ json_t *sql_json(sqlite3_stmt *query, int column)
 void store_begin(struct store *store)
 {
     sql_run(store, "BEGIN", "");
+    store->unfinished_at_begin = store->unfinished;
 }
 
 void store_rollback(struct store *store, GError **error)
@@ -116,6 +117,7 @@ void store_rollback(struct store *store, GError **error)
         g_clear_error(error);
         g_propagate_error(error, g_steal_pointer(&store->failure));
     }
+    store->unfinished = store->unfinished_at_begin;
     if (!sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 }

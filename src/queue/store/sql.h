@@ -11,7 +11,9 @@ struct store {
     char *path;
     GHashTable *statements; /* by the address of their text */
     GError *failure;
-    char *damage; /* once set, nothing more is written */
+    char *damage;       /* once set, nothing more is written */
+    int64_t unfinished; /* jobs, as of this transaction; -1 until they are counted */
+    int64_t unfinished_at_begin;
 };
 
 /* Prepares TEXT, a string constant, and binds one argument for each letter of TYPES: i for an int, I for
@@ -30,6 +32,12 @@ int64_t sql_finish(struct store *store, sqlite3_stmt *query);
 char *sql_text(sqlite3_stmt *query, int column);
 GBytes *sql_blob(sqlite3_stmt *query, int column);
 json_t *sql_json(sqlite3_stmt *query, int column);
+
+/* The lowest id that a later submission's jobs may have. */
+int64_t store_submission_end(struct store *store, int64_t submission);
+
+/* Job ID has ended, so those that it has blocked may be free. */
+void store_unblock(struct store *store, int64_t id);
 
 /* Keeps the connection's latest error as the transaction's failure. */
 void sql_fail(struct store *store);

@@ -10,7 +10,7 @@
 #include "src/queue/store/job.h"
 #include "src/queue/store/node.h"
 
-#define STORE_FORMAT 5
+#define STORE_FORMAT 6
 
 struct store;
 
@@ -40,8 +40,22 @@ struct store_filter {
 /* By rising id. Returns false if the visitor stopped it. */
 bool store_each_job(struct store *store, const struct store_filter *filter, store_visitor *visit,
                     void *context);
-/* BACKEND's jobs that are TO_DO and not held, in the order in which they should start. */
-void store_each_waiting(struct store *store, const char *backend, store_visitor *visit, void *context);
+
+enum store_step {
+    STORE_STOP,
+    STORE_NEXT_JOB,
+    STORE_NEXT_SUBMISSION, /* passes over the rest of this job's array, as far as it has the same priority */
+};
+
+typedef enum store_step store_waiting_visitor(const struct job *job, void *context);
+
+/* BACKEND's jobs that are TO_DO, and wait neither for a release nor for another job, in the order in which
+ * they should start. The others cost nothing: one that is met is set aside until its blockers have ended. */
+void store_each_waiting(struct store *store, const char *backend, store_waiting_visitor *visit,
+                        void *context);
+
+/* Sets a submission's jobs aside at once if they have a blocker, and takes them back if they have none. */
+void store_review_blockers(struct store *store, int64_t submission);
 
 bool store_get_job(struct store *store, int64_t id, struct job *job);
 void store_add_job(struct store *store, const struct job *job);
@@ -77,13 +91,10 @@ GArray *store_get_dependencies(struct store *store, int64_t submission, bool mus
 /* A job that had to complete first and has ended otherwise, even if it was purged since; or 0. */
 int64_t store_failed_dependency(struct store *store, int64_t submission);
 
-struct store_need {
-    int64_t submission;
-    struct range completed;
-};
-
-/* A GArray of struct store_need, by rising submission: all that may name a job from FROM on. */
-GArray *store_get_needs(struct store *store, int64_t from);
+/* A GArray of int64_t: the submissions that need job ID to complete, except those that are settled. */
+GArray *store_get_dependents(struct store *store, int64_t id);
+/* None of the submission's jobs is unfinished. It stays settled until one is rerun. */
+void store_settle_dependencies(struct store *store, int64_t submission);
 
 /* Attempts. Each getter leaves the fields that are not stored empty. */
 

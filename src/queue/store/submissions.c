@@ -1,4 +1,4 @@
-/* What jobs share: submissions, their environments and dependencies, and the replies that they got. */
+/* What jobs share: submissions, their environments, and the replies that they got. */
 #include "src/queue/store/sql.h"
 
 /* Nearly all of a user's jobs have one of a few environments, so each is stored once. */
@@ -69,49 +69,10 @@ GHashTable *store_get_captures(struct store *store)
     return names;
 }
 
-void store_add_dependency(struct store *store, int64_t submission, struct range after, bool must_complete)
+int64_t store_submission_end(struct store *store, int64_t submission)
 {
-    sql_run(store,
-            "INSERT OR IGNORE INTO dependencies (submission, first, last, must_complete) VALUES (?, ?, ?, ?)",
-            "IIIi", submission, after.first, after.last, must_complete);
-}
-
-GArray *store_get_dependencies(struct store *store, int64_t submission, bool must_complete)
-{
-    GArray *ranges = ranges_new();
-    sqlite3_stmt *rows =
-        sql_query(store, "SELECT first, last FROM dependencies WHERE submission = ? AND must_complete = ?",
-                  "Ii", submission, must_complete);
-    while (sql_next(store, rows)) {
-        struct range range = {sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1)};
-        g_array_append_val(ranges, range);
-    }
-    return ranges;
-}
-
-int64_t store_failed_dependency(struct store *store, int64_t submission)
-{
-    return sql_run(store,
-                   "SELECT j.id FROM dependencies d CROSS JOIN jobs j WHERE d.submission = ?1 AND "
-                   "must_complete AND j.id BETWEEN first AND last AND outcome != 'completed' UNION ALL "
-                   "SELECT purged_failure FROM dependencies WHERE submission = ?1 AND purged_failure",
-                   "I", submission);
-}
-
-GArray *store_get_needs(struct store *store, int64_t from)
-{
-    GArray *needs = g_array_new(FALSE, FALSE, sizeof(struct store_need));
-    sqlite3_stmt *rows =
-        sql_query(store,
-                  "SELECT submission, first, last FROM dependencies INDEXED BY "
-                  "dependencies_by_last WHERE last >= ? AND must_complete ORDER BY submission",
-                  "I", from);
-    while (sql_next(store, rows)) {
-        struct store_need need = {sqlite3_column_int64(rows, 0),
-                                  {sqlite3_column_int64(rows, 1), sqlite3_column_int64(rows, 2)}};
-        g_array_append_val(needs, need);
-    }
-    return needs;
+    int64_t next = sql_run(store, "SELECT min(id) FROM submissions WHERE id > ?", "I", submission);
+    return next ? next : INT64_MAX;
 }
 
 json_t *store_get_reply(struct store *store, const char *token)

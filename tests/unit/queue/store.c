@@ -2,6 +2,7 @@
 
 #include "src/base/duration.h"
 #include "src/queue/lifecycle.h"
+#include "src/queue/store/sql.h"
 #include "tests/unit/unit.h"
 
 static struct store *begin(const char *name)
@@ -179,4 +180,103 @@ TEST(a_failed_call_undoes_its_whole_transaction)
     assert_states(store, "");
     CU_ASSERT_EQUAL(submit(store, 1, 0, 0), 1);
     end(store);
+}
+
+/* Starts one job of each array. */
+static enum store_step append_waiting(const struct job *job, void *text)
+{
+    g_string_append_printf(text, "%s%d", ((GString *)text)->len ? " " : "", (int)job->id);
+    return STORE_NEXT_SUBMISSION;
+}
+
+static void assert_offered(struct store *store, const char *expected)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    store_each_waiting(store, "local", append_waiting, text);
+    ASSERT_TEXT(text->str, expected);
+}
+
+static void rerun(struct store *store, int64_t id)
+{
+    g_auto(Job) job = {0};
+    CU_ASSERT_FATAL(store_get_job(store, id, &job) && job.state == JOB_DONE);
+    lifecycle_rerun(store, &job);
+}
+
+TEST(a_job_is_offered_exactly_while_nothing_blocks_it)
+{
+    struct store *store = begin("blocked.db");
+    submit(store, 3, 0, 0);
+    submit(store, 2, 1, 3);
+    submit(store, 1, 0, 0);
+    assert_offered(store, "1 6");
+    attempt(store, 3, VERDICT_COMPLETED, false);
+    attempt(store, 1, VERDICT_COMPLETED, false);
+    assert_offered(store, "2 6");
+    attempt(store, 2, VERDICT_COMPLETED, false);
+    assert_offered(store, "4 6");
+    rerun(store, 1);
+    assert_offered(store, "1 6");
+    for (int twice = 0; twice < 2; twice++) {
+        attempt(store, 1, VERDICT_FAILED, false);
+        assert_states(store, "failed completed completed cancelled cancelled TO_DO");
+        CU_ASSERT_EQUAL(store_count_unfinished(store), 1);
+        rerun(store, 1);
+        rerun(store, 5);
+        assert_offered(store, "1 6");
+    }
+    attempt(store, 1, VERDICT_COMPLETED, false);
+    assert_offered(store, "5 6");
+    end(store);
+}
+
+TEST(a_failure_is_found_in_ranges_of_every_length)
+{
+    struct store *store = begin("lengths.db");
+    submit(store, 1200, 0, 0);
+    static const struct range needing[] = {{100, 100}, {100, 109},  {100, 110},
+                                           {1, 100},   {100, 1099}, {1, 1200}};
+    for (size_t i = 0; i < G_N_ELEMENTS(needing); i++)
+        submit(store, 1, needing[i].first, needing[i].last);
+    submit(store, 1, 1, 99);
+    submit(store, 1, 101, 1200);
+    attempt(store, 100, VERDICT_FAILED, false);
+    CU_ASSERT_EQUAL(store_count_unfinished(store), 1199 + 2);
+    CU_ASSERT_EQUAL(store_first_unfinished(store, 1201), 1201 + (int)G_N_ELEMENTS(needing));
+    end(store);
+}
+
+static int count_step(void *steps)
+{
+    ++*(int64_t *)steps;
+    return 0;
+}
+
+/* SQLite's instructions for a round, a completion and a failure, with WAITING jobs each in an array, behind
+ * one job, and in a chain. */
+static int64_t steps_of_jobs(const char *name, int waiting)
+{
+    struct store *store = begin(name);
+    submit(store, 20, 0, 0);
+    int64_t gate = submit(store, waiting, 0, 0);
+    for (int64_t i = 0, last = gate; i < waiting; i++) {
+        submit(store, 1, gate, gate);
+        last = submit(store, 1, last, last);
+    }
+    assert_offered(store, "1 21");
+    store_count_unfinished(store);
+    int64_t steps = 0;
+    sqlite3_progress_handler(store->db, 1, count_step, &steps);
+    attempt(store, 1, VERDICT_COMPLETED, false);
+    attempt(store, 2, VERDICT_FAILED, false);
+    assert_offered(store, "3 21");
+    CU_ASSERT_EQUAL(store_count_unfinished(store), 18 + 3 * waiting);
+    sqlite3_progress_handler(store->db, 0, NULL, NULL);
+    end(store);
+    return steps;
+}
+
+TEST(the_work_for_a_job_does_not_grow_with_those_that_wait)
+{
+    CU_ASSERT(steps_of_jobs("many.db", 2000) < steps_of_jobs("few.db", 20) * 3 / 2);
 }
