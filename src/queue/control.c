@@ -93,10 +93,13 @@ static const char *rerun(struct request *request, struct job *job)
     if (job->outcome == VERDICT_COMPLETED && json_is_true(json_object_get(request->body, "failed")))
         return "has completed";
     int64_t failed = store_failed_dependency(request->queue->store, job->submission);
-    if (failed)
-        return store_count_jobs(request->queue->store, (struct range){failed, failed})
-                   ? "runs after a job that did not complete; rerun that one too"
-                   : "runs after a job that did not complete and was purged; submit it anew";
+    if (failed) {
+        bool exists = store_count_jobs(request->queue->store, (struct range){failed, failed}) > 0;
+        g_snprintf(request->refusal, sizeof request->refusal,
+                   "runs after job %" PRId64 ", which did not complete%s", failed,
+                   exists ? "; rerun that one too" : " and was purged; submit it anew");
+        return request->refusal;
+    }
     lifecycle_rerun(request->queue->store, job);
     return NULL;
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "src/base/duration.h"
+#include "src/queue/end_summary.h"
+#include "src/record/explanation.h"
 #include "src/record/rerun.h"
 
 #define REFUSED_PAUSE_US (5 * SECOND_US)
@@ -32,6 +34,7 @@ static void finish(struct store *store, struct job *job, enum verdict outcome, c
 {
     job->ended_us = now_us;
     move(store, job, JOB_DONE, outcome, note);
+    end_summary_note(store, job);
 }
 
 void lifecycle_start(struct store *store, struct job *job, const struct attempt *attempt)
@@ -61,7 +64,6 @@ static char *describe_leftovers(const json_t *result)
 /* What the outcome alone does not tell, or NULL. */
 static char *summarize(const json_t *result, enum verdict verdict, const char *refusal)
 {
-    json_int_t status = json_integer_value(json_object_get(result, "exit_status"));
     const char *diagnosis = json_string_value(json_array_get(json_object_get(result, "diagnosis"), 0));
     bool from_the_queue = !json_object_get(result, "command");
     char *leftovers =
@@ -70,12 +72,11 @@ static char *summarize(const json_t *result, enum verdict verdict, const char *r
         return leftovers;
     if (from_the_queue && diagnosis && verdict != VERDICT_COMPLETED)
         return g_strdup(diagnosis);
-    GString *note = g_string_new(NULL);
+    g_autofree char *explanation = explanation_of(result);
+    GString *note = g_string_new(explanation);
     const char *cause = json_get_text(result, "cause");
-    if (verdict == VERDICT_FAILED)
-        g_string_append_printf(note, "exit status %" JSON_INTEGER_FORMAT, status);
     if (cause && verdict_cause_from_name(cause) != CAUSE_NONE)
-        g_string_append_printf(note, "%scause: %s", note->len ? ", " : "", cause);
+        g_string_append_printf(note, "%scause: %s", note->len ? "; " : "", cause);
     if (json_get_text(result, "output_error"))
         g_string_append_printf(note, "%soutput could not be written: %s", note->len ? "; " : "",
                                json_get_text(result, "output_error"));

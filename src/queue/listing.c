@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/run.h"
@@ -68,6 +69,28 @@ static void add_spec(struct page *page, const struct job *job, json_t *entry)
     json_object_set_new(entry, "error", json_text(error));
 }
 
+/* Of the attempts that have ended. Reading their results is slow, and most jobs tell it without. */
+static void add_usage(struct store *store, const struct job *job, json_t *entry)
+{
+    bool is_plain = job->attempt == 1 && job->cores > 0 && job->state == JOB_DONE;
+    double seconds =
+        is_plain && job->started_us ? duration_seconds(MAX(job->ended_us - job->started_us, 0)) : 0;
+    double core_seconds = seconds * job->cores;
+    bool has_results = !is_plain && job->attempt > (job->state == JOB_RUNNING);
+    g_autoptr(json_t) results = has_results ? store_get_results(store, job->id, 0) : NULL;
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        double started = wire_number(result, "started");
+        double span = started > 0 ? CLAMP(wire_number(result, "ended") - started, 0, 1e9) : 0;
+        double ranks =
+            (double)json_array_size(json_object_get(result, "ranks")) + wire_number(result, "ranks_left_out");
+        seconds += span;
+        core_seconds += span * (job->cores ? job->cores : CLAMP(ranks, 1, SPEC_MOST_CORES));
+    }
+    json_object_set_new(entry, "run_seconds", json_real(seconds));
+    json_object_set_new(entry, "core_seconds", json_real(core_seconds));
+}
+
 static void add_summary(struct page *page, const struct job *job, const struct run *run, json_t *entry)
 {
     bool in_array = job->array_index >= 0;
@@ -90,6 +113,7 @@ static void add_summary(struct page *page, const struct job *job, const struct r
     json_object_set_new(entry, "submitted", json_seconds(job->submitted_us));
     json_object_set_new(entry, "started", time_or_null(job->started_us));
     json_object_set_new(entry, "ended", time_or_null(job->ended_us));
+    add_usage(page->request->queue->store, job, entry);
     add_spec(page, job, entry);
     if (json_get_text(entry, "folder"))
         json_object_set_new(entry, "last_attempt",

@@ -37,6 +37,8 @@ libclient_a_SOURCES = \
 
 libqueue_a_SOURCES = \
 	src/queue/control.c \
+	src/queue/end_hooks.c src/queue/end_hooks.h \
+	src/queue/end_summary.c src/queue/end_summary.h \
 	src/queue/inquiry.c src/queue/inquiry.h \
 	src/queue/launch.c src/queue/launch.h \
 	src/queue/lifecycle.c src/queue/lifecycle.h \
@@ -49,6 +51,7 @@ libqueue_a_SOURCES = \
 	src/queue/queue.c src/queue/queue.h \
 	src/queue/queue_config.c src/queue/queue_config.h \
 	src/queue/requests.c src/queue/requests.h \
+	src/queue/revisions.c \
 	src/queue/run.c src/queue/run.h \
 	src/queue/schedule.c src/queue/schedule.h \
 	src/queue/selection.c src/queue/selection.h \
@@ -56,6 +59,7 @@ libqueue_a_SOURCES = \
 	src/queue/service.c src/queue/service.h \
 	src/queue/store/attempts.c \
 	src/queue/store/dependencies.c \
+	src/queue/store/end_hooks.c \
 	src/queue/store/fleet.c \
 	src/queue/store/job.h \
 	src/queue/store/jobs.c \
@@ -91,6 +95,7 @@ tests_unit_run_queue_SOURCES = $(UNIT_MAIN) \
 	tests/unit/queue/plan.c \
 	tests/unit/queue/pool.c \
 	tests/unit/queue/protocol.c \
+	tests/unit/queue/sbatch_options.c \
 	tests/unit/queue/script.c \
 	tests/unit/queue/store.c \
 	tests/unit/queue/views.c
@@ -98,7 +103,7 @@ tests_unit_run_queue_CFLAGS = $(TEST_CFLAGS)
 tests_unit_run_queue_LDADD = $(QUEUE_LIBS) $(CUNIT_LIBS)
 
 TESTS += \
-	tests/cli/queue-input.bats \
+	tests/cli/queue-endings.bats tests/cli/queue-input.bats \
 	tests/cli/queue-jobs.bats \
 	tests/cli/queue-placement.bats \
 	tests/cli/queue-recovery.bats \
@@ -106,7 +111,7 @@ TESTS += \
 	tests/cli/queue-slurm.bats \
 	tests/cli/queue-views.bats
 EXTRA_DIST += tests/fixtures/queue-format-1.sql tests/fixtures/queue-format-2.sql \
-	tests/fixtures/queue-format-6.sql
+	tests/fixtures/queue-format-6.sql tests/fixtures/queue-format-7.sql
 
 # Installed with this build's own path to yaqueued.
 userunitdir = $(datadir)/systemd/user

@@ -67,6 +67,7 @@ static gboolean on_round(void *context)
             backend->row->service->tend(backend->state);
     }
     webhooks_tend(queue);
+    end_hooks_tend(queue);
     bool polling = queue->trouble != NULL;
     for (unsigned i = 0; i < queue->runs->len; i++)
         polling |= run_needs_polling(queue->runs->pdata[i]);
@@ -102,6 +103,7 @@ void queue_collect_children(struct queue *queue)
         for (struct queue_backend *backend = queue->backends; backend->row; backend++)
             if (child == backend->inquiry.child)
                 backend->inquiry.child = 0;
+        end_hooks_note_exit(&queue->end_hooks, child);
         webhooks_note_exit(&queue->webhooks, child, status);
         for (unsigned i = 0; i < queue->runs->len; i++)
             run_note_exit(queue->runs->pdata[i], child, status);
@@ -170,6 +172,7 @@ struct queue *queue_open(const struct home *home, bool echo, GPtrArray *warnings
 void queue_close(struct queue *queue)
 {
     server_free(queue->server);
+    end_hooks_close(&queue->end_hooks);
     webhooks_close(&queue->webhooks);
     g_clear_pointer(&queue->metrics, metrics_free);
     g_ptr_array_unref(queue->runs);

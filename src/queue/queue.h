@@ -1,6 +1,7 @@
 /* The running queue: what its parts share. */
 #pragma once
 
+#include "src/queue/end_hooks.h"
 #include "src/queue/inquiry.h"
 #include "src/queue/log.h"
 #include "src/queue/placement/placement.h"
@@ -38,6 +39,7 @@ struct queue {
     char *trouble;    /* why no job can start, or NULL */
     bool changed;     /* since that round */
     struct webhooks webhooks;
+    struct end_hooks end_hooks;
     struct queue_counts counts;
     int64_t replies_pruned_us;
     unsigned round_source;

@@ -17,6 +17,7 @@ static const struct request_handler handlers[] = {
     {"submit", submit_handle, true},
     {"submit_to", submit_handle, true},
     {"submit_task", submit_handle, true},
+    {"submit_with_hook", submit_handle, true},
     {"list", listing_handle_list, false},
     {"wait", listing_handle_wait, false},
     {"outputs", listing_handle_outputs, false},
@@ -25,6 +26,8 @@ static const struct request_handler handlers[] = {
     {"release", control_handle_release, true},
     {"priority", control_handle_priority, true},
     {"rerun", control_handle_rerun, true},
+    {"sources", revisions_handle_sources, false},
+    {"revise", revisions_handle_revise, true},
     {"purge", control_handle_purge, true},
     {0},
 };

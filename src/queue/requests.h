@@ -9,6 +9,7 @@ struct request {
     json_t *body;
     json_t *reply;
     int64_t now_us;
+    char refusal[128]; /* room for the words of one */
     bool parked;       /* set by a handler that has no answer yet */
     GArray *withdrawn; /* of int64_t: waiting jobs that were cancelled */
 
@@ -36,6 +37,9 @@ bool submit_handle(struct request *request, GError **error);
 bool listing_handle_list(struct request *request, GError **error);
 bool listing_handle_wait(struct request *request, GError **error);
 bool listing_handle_outputs(struct request *request, GError **error);
+
+bool revisions_handle_sources(struct request *request, GError **error);
+bool revisions_handle_revise(struct request *request, GError **error);
 
 bool control_handle_cancel(struct request *request, GError **error);
 bool control_handle_hold(struct request *request, GError **error);

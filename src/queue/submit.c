@@ -126,8 +126,12 @@ static bool add_jobs(struct request *request, struct job *job, GError **error)
         store_add_job(store, job);
         if (job->announced)
             store_add_webhook(store, job);
-        if (failed)
-            lifecycle_abandon(store, job, failed, request->now_us);
+    }
+    /* Only once all are there, or each would seem to be the last of its array to end. */
+    for (size_t i = 0; failed && i < count; i++) {
+        g_auto(Job) added = {0};
+        if (store_get_job(store, job->submission + (int64_t)i, &added))
+            lifecycle_abandon(store, &added, failed, request->now_us);
     }
     store_review_blockers(store, job->submission);
     request->submitted = (int64_t)count;

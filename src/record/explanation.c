@@ -109,7 +109,7 @@ static void append_stuck_ranks(GString *text, const json_t *attempt)
     g_string_append(text, is_script ? "the script" : numbers->len == 1 ? "rank " : "ranks ");
     if (!is_script)
         text_append_ranges(text, (int *)(void *)numbers->data, numbers->len, MOST_RANGES);
-    append_quote(text, " ", doing);
+    append_quote(text, is_script || numbers->len == 1 ? " is " : " are ", doing);
     const char *child = json_get_text(json_object_get(first, "child"), "program");
     if (child && !json_get_text(first, "call"))
         append_quote(text, ", running ", child);

@@ -169,7 +169,7 @@ stalls_once_and_completes() {
     job_is 2 '"\(.outcome): \(.reason)"' 'cancelled: job 1 did not complete'
     run -0 yasub --after 1 true
     [[ $output == *'job 1 did not complete, so this one is cancelled'* ]]
-    refused 1 'job 2 runs after a job that did not complete' yactl rerun 2
+    refused 1 'job 2 runs after job 1, which did not complete; rerun that one too' yactl rerun 2
     touch fixed
     [[ $(yactl rerun --failed --all) == 'rerun: 3 jobs' ]]
     yastatus --wait
@@ -223,7 +223,7 @@ stalls_once_and_completes() {
     yacancel 1
     yastatus --wait -j 4
     yactl purge 1 3
-    refused 1 'job 2 runs after a job that did not complete and was purged' yactl rerun 2
+    refused 1 'job 2 runs after job 1, which did not complete and was purged' yactl rerun 2
     yactl rerun 4
     yastatus --wait -j 4
 }

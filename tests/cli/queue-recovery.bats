@@ -214,6 +214,11 @@ run_jobs_of_format() {
 
 @test "a database of format 6 opens, and its blocked jobs run" { run_jobs_of_format 6; }
 
+@test "a database of format 7 opens, and the --on-end that it owes is run" {
+    run_jobs_of_format 7
+    await grep -qsx 'Job 2 (false): failed' told
+}
+
 @test "a database of format 5 is adopted with its running, throttled and dependent jobs" {
     start_queue 4
     submit_gated --array 1-3%2

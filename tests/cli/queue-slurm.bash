@@ -46,6 +46,20 @@ rerun_elsewhere() {
     [[ $(squeue --noheader --states=all --format=%N --jobs "$(yastatus --json | jq '.jobs[0].attempts[1].slurm_job')") == 'node[1,3]' ]]
 }
 
+batch_lines() {
+    printf '%s\r\n' '#!/bin/bash' '#SBATCH -J melt -N 2' '#SBATCH --time=5:00 --ntasks-per-node 1  # short' '#SBATCH --array=1-3' \
+        '#SBATCH -A lines' 'echo "$SLURM_JOB_NUM_NODES $SLURM_NTASKS" # not mpirun -np 9' >job.sh
+    yasub --sbatch '--comment "a b"' -A flags job.sh 2>said
+    [[ $(<said) == 'yasub: job.sh:4: #SBATCH --array=1-3 is dropped: '* ]]
+    yastatus --wait -J melt
+    [[ $(<yawatch-1.1.out) == '2 2' && $(scontrol --oneliner show job 1) == *Account=flags*TimeLimit=00:05:00*'Comment=a b'* ]]
+    yactl rerun 1 -- --sbatch=--time=7
+    yastatus --wait
+    [[ $(scontrol --oneliner show job 2) == *TimeLimit=00:07:00*NumNodes=2* ]]
+    yasub --hold job.sh 2>said
+    [[ $(<said) == *'job.sh:2: #SBATCH lines are ignored without --slurm'* ]]
+}
+
 in_order() {
     yasub --slurm --array 1-6 -- true
     yastatus --wait

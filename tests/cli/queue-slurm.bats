@@ -24,6 +24,7 @@ teardown() {
 }
 
 @test "options and users' text reach Slurm and the job as they were given" { play options_and_text; }
+@test "#SBATCH lines and --sbatch are honoured, but for those that clash with the queue" { play batch_lines; }
 @test "jobs reach Slurm in their order" { play in_order; }
 @test "a pending job shows Slurm's reason, and jobs are cancelled, pending or running" { play cancel; }
 @test "a refusal is shown in Slurm's words, and a state folder that nodes lack is named" { play refusal; }

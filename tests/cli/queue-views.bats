@@ -53,7 +53,7 @@ submit_sleeping_ranks() {
     [[ $(yastatus -l) != *$'\e'* ]]
     open_terminal 80 'yastatus -l; NO_COLOR=1 yastatus -l'
     await shows '^exit 0'
-    [[ $(grep -c failed screen) == 2 && $(grep -c $'\e\[31mfailed' colours) == 1 ]]
+    [[ $(grep -c "^ *1  failed" screen) == 2 && $(grep -c $'\e\[31mfailed' colours) == 1 ]]
 }
 
 @test "-v shows a running job's ranks, its time left and its last output" {

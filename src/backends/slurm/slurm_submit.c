@@ -127,7 +127,12 @@ static char *exclusion_option(const struct attempt *attempt, const struct launch
 {
     if (!launch->avoided_hosts)
         return NULL;
-    g_autofree char *option = g_strconcat("--exclude=", launch->avoided_hosts, NULL);
+    const char *own = NULL;
+    for (char **word = launch->batch_options; word && *word; word++)
+        own = g_str_has_prefix(*word, "--exclude=") ? strchr(*word, '=') + 1
+              : g_str_has_prefix(*word, "-x")       ? *word + 2
+                                                    : own;
+    g_autofree char *option = g_strconcat("--exclude=", launch->avoided_hosts, own ? "," : NULL, own, NULL);
     g_autofree char *answer =
         run_sbatch(attempt, launch, (const char *const[]){"--test-only", option, NULL}, NULL);
     return answer ? g_steal_pointer(&option) : NULL;

@@ -84,9 +84,10 @@ char *phrase_elapsed(const json_t *timed, double now)
 bool phrase_has_failed(const json_t *job)
 {
     enum verdict outcome = verdict_from_name(json_get_text(job, "outcome"));
-    /* One with a reason was cancelled for the failure of a job before it. */
+    const char *reason = json_get_text(job, "reason");
+    bool was_abandoned = reason && g_str_has_suffix(reason, " did not complete");
     return json_get_text(job, "outcome") && outcome != VERDICT_COMPLETED &&
-           (outcome != VERDICT_CANCELLED || json_get_text(job, "reason"));
+           (outcome != VERDICT_CANCELLED || was_abandoned);
 }
 
 double phrase_running_seconds(const json_t *job, double now)

@@ -4,6 +4,8 @@
 #include "src/queue/client/table.h"
 #include "src/record/json.h"
 
+#define VIEW_NARROWEST_NOTE 28
+
 /* yastatus -l: a row a job. */
 struct table *view_jobs_table(void);
 void view_jobs_add(struct table *table, const json_t *job, double now);

@@ -17,7 +17,7 @@ static const struct table_column columns[] = {
     {"TRY", .numeric = true, .optional = 2},
     {"TIME", .numeric = true},
     {"SUBMITTED", .optional = 5},
-    {"NOTE", .narrowest = 28},
+    {"NOTE", .narrowest = VIEW_NARROWEST_NOTE},
     {"COMMAND", .narrowest = 30, .optional = 6},
 };
 

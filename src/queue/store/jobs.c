@@ -10,7 +10,9 @@
     "jobs_unfinished WHERE d.submission = j.submission AND b.id BETWEEN d.first AND d.last AND "             \
     "b.state < 2) END"
 #define SELECT_JOBS "SELECT " COLUMNS ", " BLOCKER " FROM jobs j "
-#define FILTERED "WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR label = ?3) "
+#define FILTERED                                                                                             \
+    "WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR label = ?3 OR "                                           \
+    "(array_index >= 0 AND label || '[' || array_index || ']' = ?3)) "
 #define FILTERED_UNFINISHED "INDEXED BY jobs_unfinished " FILTERED "AND state < 2 "
 #define WAITING "INDEXED BY jobs_waiting WHERE state = 0 AND held = 0 AND blocked = 0 AND backend = ?1 "
 

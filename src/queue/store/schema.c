@@ -64,6 +64,9 @@ static const char *const steps[STORE_FORMAT] = {
     "ALTER TABLE dependencies ADD COLUMN settled INTEGER NOT NULL DEFAULT 0;"
     "CREATE INDEX dependencies_by_length ON dependencies (length(last - first), last)"
     " WHERE must_complete AND NOT settled;",
+
+    "CREATE TABLE end_hooks (id INTEGER PRIMARY KEY AUTOINCREMENT, description TEXT NOT NULL, environment "
+    "BLOB NOT NULL);",
 };
 
 static void execute(struct store *store, const char *text)

@@ -10,7 +10,7 @@
 #include "src/queue/store/job.h"
 #include "src/queue/store/node.h"
 
-#define STORE_FORMAT 6
+#define STORE_FORMAT 7
 
 struct store;
 
@@ -33,7 +33,7 @@ typedef bool store_visitor(const struct job *job, void *context);
 
 struct store_filter {
     struct range ids;
-    const char *label; /* or NULL for any */
+    const char *label; /* or NULL for any; "melt[7]" also names one job of an array */
     bool unfinished;
 };
 
@@ -76,6 +76,9 @@ int64_t store_last_unfinished(struct store *store, const struct store_filter *fi
 
 void store_add_submission(struct store *store, int64_t id, const struct spec *spec, GBytes *environment,
                           GBytes *script);
+void store_revise_submission(struct store *store, int64_t id, const struct spec *spec, GBytes *script);
+/* Of all its jobs. */
+void store_set_cores(struct store *store, int64_t submission, int cores);
 bool store_get_spec(struct store *store, int64_t submission, struct spec *spec);
 /* SCRIPT gets NULL when the job is a command. */
 bool store_get_inputs(struct store *store, int64_t submission, GBytes **environment, GBytes **script);
@@ -137,6 +140,19 @@ void store_add_webhook(struct store *store, const struct job *job);
 bool store_get_webhook(struct store *store, int skipped, struct store_webhook *webhook);
 void store_postpone_webhook(struct store *store, const struct store_webhook *webhook, int64_t due_us);
 void store_remove_webhook(struct store *store, const struct store_webhook *webhook);
+
+/* The --on-end commands that are still to be run, or whose outcome is not logged yet. */
+
+struct store_end_hook {
+    int64_t id;
+    json_t *description;
+    GBytes *environment;
+};
+
+void store_add_end_hook(struct store *store, const json_t *description, GBytes *environment);
+/* The first whose id is above AFTER. The caller frees its parts. */
+bool store_get_end_hook(struct store *store, int64_t after, struct store_end_hook *hook);
+void store_remove_end_hook(struct store *store, int64_t id);
 
 /* Replies to requests that changed something, so that a repeated request changes nothing more. */
 

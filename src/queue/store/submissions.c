@@ -22,6 +22,19 @@ void store_add_submission(struct store *store, int64_t id, const struct spec *sp
             "IIsbs", id, environment_id, text, script, spec->inputs);
 }
 
+void store_revise_submission(struct store *store, int64_t id, const struct spec *spec, GBytes *script)
+{
+    g_autoptr(json_t) packed = spec_pack(spec);
+    g_autofree char *text = json_dumps(packed, JSON_COMPACT);
+    sql_run(store, "UPDATE submissions SET spec = ?, script = ? WHERE id = ?", "sbI", text, script, id);
+}
+
+void store_set_cores(struct store *store, int64_t submission, int cores)
+{
+    sql_run(store, "UPDATE jobs SET cores = ?2 WHERE id BETWEEN ?1 AND ?1 + ?3 AND submission = ?1", "Iii",
+            submission, cores, ARRAY_MOST_JOBS);
+}
+
 bool store_get_spec(struct store *store, int64_t submission, struct spec *spec)
 {
     sqlite3_stmt *row = sql_query(store, "SELECT spec FROM submissions WHERE id = ?", "I", submission);

@@ -43,7 +43,8 @@ TEST(lines_that_have_no_effect_are_pointed_out)
 {
     ASSERT_SCRIPT("run\n#YA -n 2\n#YA -n 3\n",
                   "/bin/sh [job:2: #YA lines after the first command are ignored]");
-    ASSERT_SCRIPT("#SBATCH -n 2\nrun\n", "/bin/sh [job:1: #SBATCH lines are ignored; yasub reads #YA lines]");
+    ASSERT_SCRIPT("#SBATCH -n 2\n #SBATCH -n 3\nrun\n",
+                  "/bin/sh [job:2: #SBATCH counts only in capitals, and at the start of a line]");
 }
 
 TEST(what_cannot_be_read_is_named_with_its_line)
