@@ -114,9 +114,9 @@ static void add_errors(GString *page, const json_t *signatures)
         const json_t *signature = json_array_get(signatures, i);
         int64_t count = wire_integer(signature, "count");
         html_add(page,
-                 "<li><code>%s</code><p class='faint'>%s:%" G_GINT64_FORMAT ", %" G_GINT64_FORMAT
+                 "<li><code>%s %s</code><p class='faint'>%s:%" G_GINT64_FORMAT ", %" G_GINT64_FORMAT
                  " time%s; %s, cause: %s%s. %s</p></li>\n",
-                 html_text(signature, "text"), html_text(signature, "source"),
+                 html_text(signature, "text"), html_text(signature, "reason"), html_text(signature, "source"),
                  wire_integer(signature, "line"), count, count == 1 ? "" : "s", html_text(signature, "name"),
                  html_text(signature, "cause"),
                  json_is_true(json_object_get(signature, "standing")) ? "" : "; the job worked on after it",
