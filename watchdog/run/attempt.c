@@ -1,101 +1,28 @@
 #include "watchdog/run/attempt.h"
 
-#include <errno.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "src/base/duration.h"
 #include "watchdog/report/diagnosis.h"
 #include "watchdog/report/wording.h"
 #include "watchdog/run/allocation.h"
-#include "watchdog/run/binding.h"
-#include "watchdog/run/dry_run.h"
+#include "watchdog/run/conclusion.h"
 #include "watchdog/run/hook.h"
 #include "watchdog/run/inner_watch.h"
-#include "watchdog/run/left_running.h"
 #include "watchdog/run/notices.h"
 #include "watchdog/run/output_backup.h"
-#include "watchdog/run/reap.h"
-#include "watchdog/run/streams.h"
 #include "watchdog/run/tracing.h"
 #include "watchdog/run/visitors.h"
 #include "watchdog/run/watch_json.h"
 
 /* A wait that overran by more than this was a suspension, of us or of the whole machine. */
 #define OVERRUN_US SECOND_US
-#define LAST_READ_PATIENCE_US (2 * SECOND_US)
-#define NODES_PATIENCE_US (12 * SECOND_US)
-#define PASSING_ON_US (2 * SECOND_US)
-/* A job that ends this soon after a signal has ended because of it. */
-#define DYING_US (60 * SECOND_US)
 /* Once --time has run out, for the stacks of the diagnosis. */
 #define LAST_SAMPLES_US (5 * SECOND_US)
 /* A job that keeps pausing should not keep mailing its owner. */
 #define BETWEEN_WARNING_HOOKS_US (3600 * SECOND_US)
-#define RECORD_PATIENCE_US SECOND_US
-#define REMOVAL_PATIENCE_US (60 * SECOND_US)
-
-struct attempt {
-    struct session *session;
-    int number;
-    char *const *command;
-    struct events events;
-    struct watch *watch;
-    struct streams streams;
-    struct binding binding;
-    struct dry_run dry_run;
-    struct shared_report *shared_report;
-    int64_t reported_signal_us; /* when the signal came that it was last updated for */
-    int64_t warning_hook_due_us;
-    bool told_of_visitors;
-    bool stands_aside;      /* for a yawatch inside a site's job */
-    json_t *header;         /* the keys that the live status shares with the result */
-    struct result *result;  /* set by the first verdict, which stands */
-    bool ended_last_launch; /* we did, after its --done line, and the script has started no other */
-    int64_t awake_us;       /* the last time at which we were certainly running */
-};
-
-static int exit_status_after_reaping(const struct result *result)
-{
-    if (result->verdict == VERDICT_COMPLETED)
-        return 0;
-    if (result->verdict == VERDICT_CANCELLED)
-        return EXIT_SIGNAL_BASE + SIGTERM;
-    if (result->verdict == VERDICT_TIME_LIMIT)
-        return EXIT_TIME_LIMIT;
-    return result_allows_rerun(result) ? EXIT_REAPED : EXIT_REAPED_FOR_GOOD;
-}
-
-/* Takes over EVIDENCE. The exit status is that of a job which we end. */
-static struct result *make_result(const struct attempt *attempt, enum verdict verdict, json_t *evidence)
-{
-    json_t *command = json_array();
-    for (char *const *word = attempt->command; *word; word++)
-        json_array_append_new(command, json_text(*word));
-    g_autoptr(json_t) past = watch_json_of_past(attempt->watch);
-    struct result *result = result_new();
-    json_object_set_new(result->details, "command", command);
-    result_merge_json(result, attempt->header);
-    result_merge_json(result, past);
-    result_merge_json(result, evidence);
-    bool blameless = verdict == VERDICT_COMPLETED || verdict == VERDICT_CANCELLED;
-    result->verdict = verdict;
-    result->cause = blameless ? CAUSE_NONE : findings_cause(json_object_get(evidence, "signatures"));
-    result->ended_us = g_get_real_time();
-    result->exit_status = exit_status_after_reaping(result);
-    json_decref(evidence);
-    return result;
-}
 
 static bool is_sparing(const struct attempt *attempt)
 {
     return dry_run_is_on(&attempt->dry_run, attempt->session->settings);
-}
-
-static bool is_dying(const struct attempt *attempt)
-{
-    return g_get_real_time() - attempt->events.interrupted_us < DYING_US;
 }
 
 /* It adds to what is left of the window, or of an earlier snooze. */
@@ -111,20 +38,6 @@ static void apply_snooze(struct attempt *attempt)
     attempt->events.snooze_us = 0;
 }
 
-static struct reaper reaper_of(struct attempt *attempt, bool spares_script)
-{
-    const struct setting_value *values = attempt->session->settings->values;
-    const struct watch *watch = attempt->watch;
-    return (struct reaper){watch->family,
-                           watch->roles,
-                           watch->leftovers,
-                           &attempt->events,
-                           attempt->session->marker,
-                           (int)values[SETTING_SIGNAL].number,
-                           values[SETTING_GRACE].number,
-                           spares_script};
-}
-
 static bool is_script_around_launcher(const struct attempt *attempt)
 {
     const GPtrArray *members = family_members(attempt->watch->family);
@@ -138,7 +51,7 @@ static bool is_script_around_launcher(const struct attempt *attempt)
 /* The script's later steps are work too. */
 static void end_finished_launch(struct attempt *attempt)
 {
-    struct reaper reaper = reaper_of(attempt, true);
+    struct reaper reaper = attempt_state_reaper(attempt, true);
     /* The files stay, since the script may have started its next launch already. */
     json_decref(reap_processes(&reaper).survivors);
     stderr_writer_tell(&attempt->session->stderr_writer,
@@ -158,7 +71,7 @@ static struct result *diagnose(struct attempt *attempt)
     if (attempt->events.keeper.ended)
         return NULL;
     stderr_writer_tell_lines(&attempt->session->stderr_writer, lines);
-    return make_result(attempt, ruling->verdict, g_steal_pointer(&evidence));
+    return attempt_state_result(attempt, ruling->verdict, g_steal_pointer(&evidence));
 }
 
 /* As it would read if Slurm killed the job, and us, now. */
@@ -166,8 +79,10 @@ static void update_shared_report(struct attempt *attempt)
 {
     if (!attempt->shared_report)
         return;
-    g_autoptr(Result) result = make_result(attempt, VERDICT_CANCELLED, watch_json_now(attempt->watch));
-    dry_run_conclude(&attempt->dry_run, result, is_dying(attempt) ? attempt->events.interrupted_us : 0);
+    g_autoptr(Result) result =
+        attempt_state_result(attempt, VERDICT_CANCELLED, watch_json_now(attempt->watch));
+    dry_run_conclude(&attempt->dry_run, result,
+                     attempt_state_is_dying(attempt) ? attempt->events.interrupted_us : 0);
     shared_report_update(attempt->shared_report, attempt->session, result);
 }
 
@@ -182,7 +97,7 @@ static void run_warning_hook(struct attempt *attempt)
     json_t *lines = diagnosis_lines("", evidence);
     json_array_set_new(lines, 0, json_text(warning));
     json_object_set_new(evidence, "diagnosis", lines);
-    g_autoptr(Result) result = make_result(attempt, attempt->watch->ruling.pending, evidence);
+    g_autoptr(Result) result = attempt_state_result(attempt, attempt->watch->ruling.pending, evidence);
     hook_run(session, &attempt->events, SETTING_ON_WARNING, result, false);
     attempt->awake_us = g_get_monotonic_time();
     attempt->warning_hook_due_us = attempt->awake_us + BETWEEN_WARNING_HOOKS_US;
@@ -283,7 +198,7 @@ static void run_round(struct attempt *attempt)
     attempt->ended_last_launch &= !watch->whole->new_ranks;
     if (ruling->notices & NOTICE_RECOVERED)
         dry_run_note_recovery(&attempt->dry_run);
-    if (is_dying(attempt))
+    if (attempt_state_is_dying(attempt))
         watch->ruling.notices &= ~(unsigned)NOTICE_RECOVERED;
     notices_give(attempt->session, watch, is_sparing(attempt));
     run_warning_hook(attempt);
@@ -332,7 +247,8 @@ static void supervise(struct attempt *attempt)
     attempt->awake_us = g_get_monotonic_time();
     while (!attempt->events.keeper.ended && !attempt->result) {
         if (record && record_cancel_requested(record)) {
-            attempt->result = make_result(attempt, VERDICT_CANCELLED, watch_json_now(attempt->watch));
+            attempt->result =
+                attempt_state_result(attempt, VERDICT_CANCELLED, watch_json_now(attempt->watch));
         } else if (attempt->awake_us >= round_due_us) {
             run_round(attempt);
             round_due_us = watch_next_round(attempt->watch);
@@ -341,118 +257,6 @@ static void supervise(struct attempt *attempt)
             wait_a_while(attempt, round_due_us);
         }
     }
-}
-
-static struct result *result_of_own_end(struct attempt *attempt)
-{
-    int wait_status = attempt->events.keeper.wait_status;
-    int status = verdict_exit_status(wait_status);
-    bool passes_on_our_kill = attempt->ended_last_launch && !attempt->session->interrupted &&
-                              g_get_monotonic_time() - attempt->watch->judge.done_cleared_us < PASSING_ON_US;
-    if (status != 0 && passes_on_our_kill) {
-        notices_warn(attempt->session,
-                     "the script then exited with status %d, which counts as completed; if it has more "
-                     "steps, as after set -e, they did not run",
-                     status);
-        status = 0;
-    }
-    enum verdict verdict = status == 0                     ? VERDICT_COMPLETED
-                           : attempt->session->interrupted ? VERDICT_CANCELLED
-                                                           : VERDICT_FAILED;
-    struct result *result = make_result(attempt, verdict, watch_json_now(attempt->watch));
-    result->exit_status = status;
-    if (verdict == VERDICT_FAILED)
-        json_object_set_new(result->details, "last_line", scanner_last_words(attempt->watch->scanner));
-    result->finalized = attempt->watch->whole && attempt->watch->whole->finalized && status != 0;
-    json_object_set_new(result->details, "suspects", json_array());
-    return result;
-}
-
-static void note_interruption(struct attempt *attempt)
-{
-    const struct events *events = &attempt->events;
-    attempt->session->interrupted |= events->interrupted_by != 0;
-    /* A shell stops its script after Ctrl-C only if the program died of it. */
-    if (events->interrupted_at_terminal && events->interrupted_by == SIGINT &&
-        events->keeper.wait_status == SIGINT)
-        attempt->session->die_of = SIGINT;
-}
-
-static void record_verdict(struct attempt *attempt)
-{
-    struct session *session = attempt->session;
-    g_autoptr(json_t) details = json_pack("{ss ss}", "verdict", verdict_name(attempt->result->verdict),
-                                          "cause", verdict_cause_name(attempt->result->cause));
-    record_append(session->record, "verdict", details, NULL);
-    session_await(session, &attempt->events, session->record_worker, RECORD_PATIENCE_US);
-}
-
-static void remove_leftovers(void *leftovers)
-{
-    leftovers_remove(leftovers);
-}
-
-/* Returns the report's keys about what was ended. LEFT_RUNNING gets what outlasted a command that exited. */
-static json_t *end_processes(struct attempt *attempt, GPtrArray *left_running)
-{
-    struct session *session = attempt->session;
-    struct events *events = &attempt->events;
-    const struct setting_value *values = session->settings->values;
-    struct reaper reaper = reaper_of(attempt, false);
-    /* What a site's job leaves running is Slurm's to end, and may be writing a checkpoint. */
-    if (session->site && !attempt->result) {
-        head_pause(attempt->watch->head);
-        return json_object();
-    }
-    if (attempt->result)
-        keeper_note_reaping(&events->keeper, attempt->result->exit_status);
-    if (events->keeper.ended) {
-        bool by_itself = !attempt->result && WIFEXITED(events->keeper.wait_status);
-        int64_t time_left_us = session->time_limit_us - g_get_monotonic_time();
-        left_running_await(session, &reaper, &attempt->streams,
-                           by_itself ? MIN(values[SETTING_SLOW].number, time_left_us) : 0, left_running);
-    }
-    struct reaped reaped = reap_processes(&reaper);
-    json_t *unconfirmed = json_array();
-    reaped.ended +=
-        head_end(attempt->watch->head, values[SETTING_GRACE].number + NODES_PATIENCE_US, unconfirmed);
-    session_call(session, events, remove_leftovers, attempt->watch->leftovers, REMOVAL_PATIENCE_US);
-    return json_pack("{si so so}", "killed", reaped.ended, "survivors", reaped.survivors, "unswept_nodes",
-                     unconfirmed);
-}
-
-static void conclude(struct attempt *attempt)
-{
-    struct session *session = attempt->session;
-    struct events *events = &attempt->events;
-    struct watch *watch = attempt->watch;
-    stack_probe_disarm(watch->stack_probe);
-    notices_say_why_untraced(session, watch, true);
-    if (attempt->result && session->record)
-        record_verdict(attempt);
-    GPtrArray *left_running = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(json_t) ended = end_processes(attempt, left_running);
-    note_interruption(attempt);
-    if (!streams_drain(&attempt->streams, session, events))
-        session->die_of = events->interrupted_by;
-    note_interruption(attempt);
-    follower_poll(watch->follower, LAST_READ_PATIENCE_US);
-    scanner_sample(watch->scanner, g_get_monotonic_time());
-    if (events->keeper.start_errno)
-        stderr_writer_say(&session->stderr_writer, "cannot run %s: %s", attempt->command[0],
-                          g_strerror(events->keeper.start_errno));
-    if (!attempt->result)
-        attempt->result = result_of_own_end(attempt);
-    struct result *result = attempt->result;
-    result->ended_us = g_get_real_time();
-    result_merge_json(result, ended);
-    g_ptr_array_unref(result->left_running);
-    result->left_running = left_running;
-    dry_run_conclude(&attempt->dry_run, result, is_dying(attempt) ? events->interrupted_us : 0);
-    streams_conclude(&attempt->streams, result);
-    bool has_retries = session->record || session->retries > (int)session->results->len;
-    if (has_retries && result_allows_rerun(result))
-        output_backup_copy(session, events, attempt->command, watch->overwritten, result);
 }
 
 static bool start(struct attempt *attempt, GError **error)
@@ -494,7 +298,7 @@ struct result *attempt_run(struct session *session, int number, char *const *com
     update_time_limit(&attempt);
     if (start(&attempt, error)) {
         supervise(&attempt);
-        conclude(&attempt);
+        conclusion_reach(&attempt);
     }
     session->stderr_writer.scanner = NULL;
     if (!session->has_stuck_thread) {

@@ -2,7 +2,9 @@ noinst_LIBRARIES += librun.a
 librun_a_SOURCES = \
 	watchdog/run/allocation.c watchdog/run/allocation.h \
 	watchdog/run/attempt.c watchdog/run/attempt.h \
+	watchdog/run/attempt_state.c watchdog/run/attempt_state.h \
 	watchdog/run/binding.c watchdog/run/binding.h \
+	watchdog/run/conclusion.c watchdog/run/conclusion.h \
 	watchdog/run/dry_run.c watchdog/run/dry_run.h \
 	watchdog/run/hook.c watchdog/run/hook.h \
 	watchdog/run/inner_watch.c watchdog/run/inner_watch.h \
