@@ -199,8 +199,9 @@ static void serve(struct agent *agent, const json_t *request, bool is_last)
         answer_round(agent, request);
     } else if (strcmp(verb, "stacks") == 0 && agent->watch->summary) {
         stack_probe_disarm(agent->watch->stack_probe);
-        json_t *evidence = agent->observed ? watch_json_final(agent->watch, &agent->events)
-                                           : watch_json_with_stacks(agent->watch, &agent->events);
+        json_t *evidence = json_is_true(json_object_get(request, "final"))
+                               ? watch_json_final(agent->watch, &agent->events)
+                               : watch_json_with_stacks(agent->watch, &agent->events);
         reply(json_pack("{so sb}", "details", details(agent, evidence, request), "stacks", true));
     } else if (strcmp(verb, "shares") == 0 && agent->watch->summary) {
         stack_probe_disarm(agent->watch->stack_probe);

@@ -8,8 +8,8 @@
 
 #define MOST_NAMED 4
 #define STACKS_PATIENCE_US (8 * SECOND_US)
-/* A node that only observes gives one diagnosis, so it takes the time to load large libraries. */
-#define OBSERVER_PATIENCE_US (35 * SECOND_US)
+/* For a node that may first have to load large libraries. */
+#define LOADING_PATIENCE_US (35 * SECOND_US)
 #define DETAILS_EVERY_US SECOND_US
 #define POLL_US (5 * MILLISECOND_US)
 #define ROUNDS_UNDER_WAY 3
@@ -349,21 +349,24 @@ static void ask_all(struct head *head, json_t *request, int64_t patience_us)
     }
 }
 
-const json_t *head_details(struct head *head, bool with_stacks)
+const json_t *head_details(struct head *head, enum head_stacks stacks)
 {
     if (!routes_exist(head->routes))
         return NULL;
-    if (with_stacks) {
+    if (stacks != HEAD_NO_STACKS) {
+        bool is_final = stacks == HEAD_FINAL_STACKS;
+        int64_t left_us = head->events->round_limit_us - g_get_monotonic_time();
         json_object_clear(head->details);
-        ask_all(head, json_pack("{ss si}", "do", "stacks", "list", most_listed_by_each(head)),
-                head->observes ? OBSERVER_PATIENCE_US : STACKS_PATIENCE_US);
+        ask_all(head,
+                json_pack("{ss si sb}", "do", "stacks", "list", most_listed_by_each(head), "final", is_final),
+                is_final ? CLAMP(left_us, STACKS_PATIENCE_US, LOADING_PATIENCE_US) : STACKS_PATIENCE_US);
     }
     return head->details;
 }
 
 void head_sample_shares(struct head *head)
 {
-    ask_all(head, json_pack("{ss}", "do", "shares"), OBSERVER_PATIENCE_US);
+    ask_all(head, json_pack("{ss}", "do", "shares"), LOADING_PATIENCE_US);
 }
 
 void head_read_notes(struct head *head, size_t most_bytes, GPtrArray *blocks)

@@ -60,8 +60,14 @@ bool head_is_up_to_date(const struct head *head);
 char *head_describe_missing(const struct head *head);
 json_t *head_missing_names(const struct head *head);
 
-/* The nodes' lists of ranks, by name: as last sent or, WITH_STACKS, asked for now. NULL without nodes. */
-const json_t *head_details(struct head *head, bool with_stacks);
+enum head_stacks {
+    HEAD_NO_STACKS,
+    HEAD_STACKS,
+    HEAD_FINAL_STACKS, /* with time to load large libraries, since no later diagnosis will come */
+};
+
+/* The nodes' lists of ranks, by name: as last sent or, with STACKS, asked for now. NULL without nodes. */
+const json_t *head_details(struct head *head, enum head_stacks stacks);
 
 /* Visits the report's entries of the ranks that the nodes in sight have last listed. */
 void head_each_rank(const struct head *head, void (*visit)(const json_t *rank, void *context), void *context);

@@ -180,9 +180,9 @@ static void add_slow_ranks(struct watch *watch, json_t *evidence, const GArray *
 }
 
 /* It adds the slow ranks too, and returns the views of all ranks. */
-static GArray *add_other_nodes(struct watch *watch, json_t *evidence, bool with_stacks)
+static GArray *add_other_nodes(struct watch *watch, json_t *evidence, enum head_stacks stacks)
 {
-    const json_t *nodes = head_details(watch->head, with_stacks);
+    const json_t *nodes = head_details(watch->head, stacks);
     int rank;
     /* With part of the job out of sight, the ranks that we see may not be the ones to blame. */
     GArray *views =
@@ -217,7 +217,7 @@ json_t *watch_json_now(struct watch *watch)
     g_autoptr(GHashTable) children = newest_children(watch->family);
     json_t *evidence = evidence_of_node(watch, children);
     mark_suspects(watch, evidence);
-    g_array_unref(add_other_nodes(watch, evidence, false));
+    g_array_unref(add_other_nodes(watch, evidence, HEAD_NO_STACKS));
     json_t *ranks = json_object_get(evidence, "ranks");
     for (size_t i = 0; watch->places && i < json_array_size(ranks); i++) {
         g_autofree char *key = key_of_rank(json_array_get(ranks, i));
@@ -390,7 +390,7 @@ static json_t *evidence_with_stacks(struct watch *watch, struct events *events, 
     }
     mark_suspects(watch, evidence);
     json_object_set_new(evidence, "script", script_to_json(&describing, children));
-    g_autoptr(GArray) views = add_other_nodes(watch, evidence, true);
+    g_autoptr(GArray) views = add_other_nodes(watch, evidence, loading_us ? HEAD_FINAL_STACKS : HEAD_STACKS);
     if (!watch->partial && stands_still(watch))
         add_wait_graph(watch, evidence, views);
     json_object_set_new(evidence, "finalized", json_boolean(watch->whole && watch->whole->finalized));

@@ -94,10 +94,10 @@ static void add_attempt(struct screen *screen, const json_t *attempt)
     screen_paragraph(screen, "  ", phrase_verdict_style(verdict), "%s", text->str);
     for (size_t i = 0; i < json_array_size(diagnosis); i++)
         screen_paragraph(screen, "    ", STYLE_PLAIN, "%s", json_string_value(json_array_get(diagnosis, i)));
-    if (json_array_size(diagnosis) == 0)
+    if (json_array_size(diagnosis) == 0) {
         add_signatures(screen, 4, attempt);
-    if (json_array_size(diagnosis) == 0)
         add_fact(screen, 4, "slow", STYLE_PLAIN, json_get_text(attempt, "slow_ranks_text"));
+    }
     add_slurm_job(screen, 4, attempt);
     add_fact(screen, 4, "output", STYLE_PLAIN, json_get_text(attempt, "output"));
     add_fact(screen, 4, "errors", STYLE_PLAIN, json_get_text(attempt, "error"));
