@@ -46,6 +46,7 @@ libbase_a_SOURCES = \
 librecord_a_SOURCES = \
 	src/record/blame.c src/record/blame.h \
 	src/record/explanation.c src/record/explanation.h \
+	src/record/exit_note.c src/record/exit_note.h \
 	src/record/heat.h \
 	src/record/json.c src/record/json.h \
 	src/record/record.c src/record/record.h \

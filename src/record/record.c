@@ -12,6 +12,7 @@
 
 #include "src/base/disk.h"
 #include "src/base/error.h"
+#include "src/record/exit_note.h"
 
 #define LOCK_FILE "lock"
 #define EVENTS_FILE "events"
@@ -21,8 +22,12 @@
 
 struct record {
     char *folder;
+    char *opened; /* a path that leads to the folder wherever that is moved */
+    int folder_fd;
+    int exit_note;
     int lock;
     int events;
+    ino_t inode;                 /* of the events */
     struct worker *worker;       /* or NULL */
     _Atomic(char *) next_status; /* that the worker has yet to write; a newer one takes its place */
     atomic_bool checks_cancel;   /* a check is waiting for the worker */
@@ -43,25 +48,44 @@ static int open_in(const char *folder, const char *name, int flags)
 static bool claim(struct record *record, GError **error)
 {
     struct flock whole = {.l_type = F_WRLCK};
-    record->lock = open_in(record->folder, LOCK_FILE, O_WRONLY | O_CREAT);
+    record->lock = open_in(record->opened, LOCK_FILE, O_WRONLY | O_CREAT);
     if (record->lock < 0)
         return error_from_errno(error, "cannot write in %s", record->folder);
     if (fcntl(record->lock, F_SETLK, &whole) != 0)
         return error_from_errno(error, "%s: cannot take the lock; is another supervisor running",
                                 record->folder);
-    record->events = open_in(record->folder, EVENTS_FILE, O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
+    record->events = open_in(record->opened, EVENTS_FILE, O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
     if (record->events < 0 && errno == EEXIST)
         return error_set(error, "%s already holds an attempt", record->folder);
-    return record->events >= 0 || error_from_errno(error, "cannot write in %s", record->folder);
+    struct stat log;
+    if (record->events < 0 || fstat(record->events, &log) != 0)
+        return error_from_errno(error, "cannot write in %s", record->folder);
+    record->inode = log.st_ino;
+    record->exit_note = exit_note_create(record->opened);
+    return true;
+}
+
+/* Whether the log at FOLDER is a copy of the one that has INODE. */
+static bool holds_copy(const char *folder, ino_t inode)
+{
+    g_autofree char *path = g_build_filename(folder, EVENTS_FILE, NULL);
+    struct stat log;
+    return stat(path, &log) == 0 && log.st_ino != inode;
 }
 
 struct record *record_create(const char *folder, json_t *start, GError **error)
 {
     struct record *record = g_new(struct record, 1);
-    *record = (struct record){.folder = g_strdup(folder), .lock = -1, .events = -1};
-    g_mkdir_with_parents(folder, 0700);
+    *record = (struct record){.folder = g_strdup(folder), .lock = -1, .events = -1, .exit_note = -1};
+    if (!g_str_has_suffix(folder, RECORD_EXISTING))
+        g_mkdir_with_parents(folder, 0700);
+    record->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    record->opened =
+        record->folder_fd < 0 ? g_strdup(folder) : g_strdup_printf("/proc/self/fd/%d", record->folder_fd);
+    bool claimed = claim(record, error);
     json_object_set_new(start, "format", json_integer(RECORD_FORMAT));
-    if (claim(record, error) && record_append(record, "start", start, error))
+    json_object_set_new(start, "inode", json_integer((json_int_t)record->inode));
+    if (claimed && record_append(record, "start", start, error))
         return record;
     record_close(record);
     return NULL;
@@ -73,8 +97,16 @@ void record_close(struct record *record)
         return;
     close(record->events);
     close(record->lock);
+    close(record->exit_note);
+    close(record->folder_fd);
+    g_free(record->opened);
     g_free(record->folder);
     g_free(record);
+}
+
+int record_exit_note(const struct record *record)
+{
+    return record ? record->exit_note : -1;
 }
 
 static char *event_text(const char *event, json_t *details)
@@ -117,7 +149,8 @@ bool record_append(struct record *record, const char *event, json_t *details, GE
 
 static bool write_status(struct record *record, GError **error)
 {
-    g_autofree char *path = g_build_filename(record->folder, STATUS_FILE, NULL);
+    const char *folder = holds_copy(record->folder, record->inode) ? record->folder : record->opened;
+    g_autofree char *path = g_build_filename(folder, STATUS_FILE, NULL);
     g_autofree char *text = atomic_exchange(&record->next_status, NULL);
     return !text || disk_replace(path, text, false, error);
 }
@@ -139,10 +172,25 @@ bool record_publish(struct record *record, json_t *status, GError **error)
     return true;
 }
 
+/* A queue in a copy that has taken the folder's place would otherwise never learn of the end. The copy may
+ * end in half a line. */
+static void finish_copy(const struct record *record, const char *text)
+{
+    int fd = holds_copy(record->folder, record->inode)
+                 ? open_in(record->folder, EVENTS_FILE, O_WRONLY | O_APPEND)
+                 : -1;
+    if (fd < 0)
+        return;
+    if (dprintf(fd, "\n%s\n", text) >= 0)
+        fdatasync(fd);
+    close(fd);
+}
+
 bool record_finish(struct record *record, json_t *attempt, GError **error)
 {
     g_autoptr(json_t) details = json_pack("{sO}", "attempt", attempt);
     g_autofree char *text = event_text("end", details);
+    finish_copy(record, text);
     return append_line(record, text, error) &&
            (fdatasync(record->events) == 0 || error_from_errno(error, "cannot write in %s", record->folder));
 }
@@ -150,7 +198,7 @@ bool record_finish(struct record *record, json_t *attempt, GError **error)
 static bool has_cancel_file(const struct record *record)
 {
     g_autofree char *path = g_build_filename(record->folder, CANCEL_FILE, NULL);
-    return access(path, F_OK) == 0;
+    return access(path, F_OK) == 0 || faccessat(record->folder_fd, CANCEL_FILE, F_OK, 0) == 0;
 }
 
 static void check_cancel_later(void *data)
@@ -240,6 +288,20 @@ json_t *record_read_start(const char *folder)
     json_t *start = NULL;
     find_event(folder, "start", &start);
     return start;
+}
+
+json_t *record_read_verdict(const char *folder)
+{
+    json_t *verdict = NULL;
+    find_event(folder, "verdict", &verdict);
+    return verdict;
+}
+
+bool record_is_copy(const char *folder)
+{
+    g_autoptr(json_t) start = record_read_start(folder);
+    const json_t *inode = json_object_get(start, "inode");
+    return inode && holds_copy(folder, (ino_t)json_integer_value(inode));
 }
 
 json_t *record_read_status(const char *folder)

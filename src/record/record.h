@@ -8,15 +8,21 @@
 
 #define RECORD_FORMAT 1
 #define REPORT_FORMAT 1
+/* A folder whose name is given with this ending is not made if it is missing. */
+#define RECORD_EXISTING "/."
 
 /* The supervisor's side. */
 
 struct record;
 
-/* Takes FOLDER's lock for as long as the process lives, and logs START, to which "event", "format" and
- * "time" are added. Fails on a folder that was used before, so an attempt started twice runs once. */
+/* Takes FOLDER's lock for as long as the process lives, and logs START, to which "event", "format", "inode"
+ * and "time" are added. The record follows a folder that is moved. Fails on a folder that was used before, so
+ * an attempt started twice runs once. */
 struct record *record_create(const char *folder, json_t *start, GError **error);
 void record_close(struct record *record);
+
+/* The descriptor for the keeper, as in exit_note.h; -1 without one, or for a RECORD of NULL. */
+int record_exit_note(const struct record *record);
 
 /* From now on record_append, record_publish and record_cancel_requested leave their I/O to WORKER, and tell
  * of no error. It must be idle for record_finish and record_close. */
@@ -50,6 +56,12 @@ enum record_state record_check(const char *folder, json_t **attempt, GError **er
 /* The "start" event and the live status, or NULL while there is none. */
 json_t *record_read_start(const char *folder);
 json_t *record_read_status(const char *folder);
+
+/* The "verdict" event, which comes before a supervisor reaps its job; or NULL. */
+json_t *record_read_verdict(const char *folder);
+
+/* Whether FOLDER is a copy, and not the one that its supervisor wrote in. */
+bool record_is_copy(const char *folder);
 
 /* The process that holds the lock, or 0. */
 pid_t record_supervisor(const char *folder);
