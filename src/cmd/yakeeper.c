@@ -1,8 +1,10 @@
 /* The job's parent, and all that is left of us if the supervisor is killed. Then it clears debug registers,
  * which only an ancestor may do under Yama, keeps the output flowing, and holds the job's orphans together.
- * It needs libc alone, and starts with every signal blocked. */
+ * It notes the job's end in the record, so that a job that has finished is not run again. It needs libc
+ * alone, and starts with every signal blocked. */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,6 +29,7 @@
 struct keeper {
     pid_t command;   /* 0 once it has ended */
     bool under_site; /* below the task of Slurm's plugin */
+    bool notes_end;  /* in KEEPER_EXIT_NOTE */
     struct pollfd watched[2 + KEEPER_STREAMS];
     time_t received[NSIG];
     size_t armed_count;
@@ -68,6 +71,8 @@ static bool collect_children(struct keeper *keeper)
             tell(KEEPER_SOCKET, KEEPER_STOPPED, change.si_status);
         } else if (change.si_pid == keeper->command) {
             int status = change.si_code == CLD_EXITED ? W_EXITCODE(change.si_status, 0) : change.si_status;
+            if (keeper->notes_end)
+                dprintf(KEEPER_EXIT_NOTE, "status %d\n", status);
             if (keeper->under_site)
                 tell(SITE_TASK_SOCKET, KEEPER_ENDED, status);
             tell(KEEPER_SOCKET, KEEPER_ENDED, status);
@@ -102,7 +107,12 @@ static void on_supervisor_death(struct keeper *keeper)
 {
     disarm_orphans(keeper->armed, keeper->armed_count);
     keeper->watched[SUPERVISOR].fd = -1;
-    /* Across nodes, nobody could clean up later, so the job ends with its supervisor. */
+    /* Across nodes, nobody could clean up later, so the job ends with its supervisor. That end is not
+     * its own. */
+    if (keeper->link_count > 0) {
+        collect_children(keeper);
+        keeper->notes_end = false;
+    }
     for (size_t i = 0; i < keeper->link_count; i++) {
         dprintf(keeper->links[i], "\n%s\n", KEEPER_LAST_WORD);
         close(keeper->links[i]);
@@ -176,6 +186,9 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     keeper.command = (pid_t)strtol(argv[1], NULL, 10);
+    keeper.notes_end = !keeper.under_site && fcntl(KEEPER_EXIT_NOTE, F_SETFD, FD_CLOEXEC) == 0;
+    if (keeper.notes_end)
+        dprintf(KEEPER_EXIT_NOTE, "pid %d\n", keeper.command);
     keeper.watched[SUPERVISOR] = (struct pollfd){KEEPER_SOCKET, POLLIN, 0};
     keeper.watched[SIGNALS] = (struct pollfd){signalfd(-1, &all, SFD_NONBLOCK), POLLIN, 0};
     for (int i = 0; i < KEEPER_STREAMS; i++)

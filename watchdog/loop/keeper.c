@@ -51,12 +51,16 @@ G_GNUC_NORETURN static void become_keeper(const char *path, char **environment, 
         *--number = (char)('0' + command % 10);
     while ((command /= 10) > 0);
     dup2(socket, KEEPER_SOCKET);
+    int exit_note = job ? fcntl(job->exit_note, F_DUPFD_CLOEXEC, KEEPER_EXIT_NOTE + 1) : -1;
     int streams[KEEPER_STREAMS];
     for (int i = 0; i < KEEPER_STREAMS; i++)
         streams[i] =
             job ? fcntl(job->our_ends[i], F_DUPFD_CLOEXEC, KEEPER_FIRST_STREAM + KEEPER_STREAMS) : -1;
     for (int i = 0; i < KEEPER_STREAMS; i++)
         dup2(streams[i] >= 0 ? streams[i] : open("/dev/null", O_RDONLY), KEEPER_FIRST_STREAM + i);
+    if (exit_note < 0)
+        exit_note = fcntl(open("/dev/null", O_WRONLY | O_CLOEXEC), F_DUPFD_CLOEXEC, KEEPER_EXIT_NOTE + 1);
+    dup2(exit_note, KEEPER_EXIT_NOTE);
     execve(path, (char *[]){"yakeeper", number, NULL}, environment);
     _exit(EXIT_OWN_ERROR);
 }

@@ -23,6 +23,7 @@ struct keeper_job {
     char **environment;
     int job_ends[KEEPER_STREAMS]; /* its standard output and error */
     int our_ends[KEEPER_STREAMS]; /* the second is -1 when both are one */
+    int exit_note;                /* or -1 */
 };
 
 /* With a JOB of NULL, the keeper only guards debug registers. */

@@ -5,6 +5,8 @@
 #define KEEPER_SOCKET 0
 #define KEEPER_FIRST_STREAM 3
 #define KEEPER_STREAMS 2
+/* See src/record/exit_note.h. /dev/null without a record; not there under Slurm's plugin. */
+#define KEEPER_EXIT_NOTE 6
 
 /* Under Slurm's plugin, the supervisor's descriptors. The keeper has the last one too. */
 #define SITE_KEEPER_SOCKET 3

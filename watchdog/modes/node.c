@@ -181,7 +181,8 @@ static void end_job(struct agent *agent)
     family_adopt_part(watch->family, agent->session->marker);
     struct reaped reaped =
         reap(&(struct reaper){watch->family, watch->roles, watch->leftovers, &agent->events, NULL,
-                              (int)values[SETTING_SIGNAL].number, values[SETTING_GRACE].number, false});
+                              (int)values[SETTING_SIGNAL].number, values[SETTING_GRACE].number, false},
+             NULL);
     reply(json_pack("{si si}", "ended", reaped.ended, "survivors", (int)json_array_size(reaped.survivors)));
     json_decref(reaped.survivors);
 }

@@ -1,8 +1,13 @@
 #include "watchdog/modes/modes.h"
 
+#include "src/base/duration.h"
 #include "src/base/error.h"
+#include "src/record/exit_note.h"
 #include "src/record/verdict.h"
 #include "watchdog/run/reap.h"
+
+/* For it to note the job's end, and to pass on the last output. */
+#define KEEPER_PATIENCE_US (10 * SECOND_US)
 
 /* NULL, with ERROR unset, when the attempt never started. "-" stands for the job that we were started in. */
 static char *marker_of(const char *folder, GError **error)
@@ -35,7 +40,10 @@ int sweep_attempt(struct session *session, const char *folder, GError **error)
                             (int)values[SETTING_SIGNAL].number,
                             values[SETTING_GRACE].number,
                             false};
-    g_autoptr(json_t) survivors = reap(&reaper).survivors;
+    const char *record = g_str_equal(folder, "-") ? NULL : folder;
+    g_autoptr(json_t) survivors = reap(&reaper, record).survivors;
+    if (record && json_array_size(survivors) == 0)
+        exit_note_await_keeper(record, KEEPER_PATIENCE_US);
     roles_free(reaper.roles);
     family_free(reaper.family);
     leftovers_free(leftovers);

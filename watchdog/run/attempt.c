@@ -272,7 +272,9 @@ static bool start(struct attempt *attempt, GError **error)
     environment = g_environ_setenv(environment, FAMILY_APPTAINER_MARKER, attempt->session->marker, TRUE);
     if (tracing_is_wanted(attempt->session))
         environment = tracing_preload(attempt->watch, environment);
-    struct keeper_job job = {.command = attempt->command, .environment = environment};
+    struct keeper_job job = {.command = attempt->command,
+                             .environment = environment,
+                             .exit_note = record_exit_note(attempt->session->record)};
     if (!streams_open(&attempt->streams, attempt->watch->scanner, &job, error) ||
         !keeper_start(&attempt->events.keeper, &job, &attempt->session->signal_setup, error))
         return false;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "src/base/duration.h"
+#include "src/record/exit_note.h"
 
 #define POLL_US (20 * MILLISECOND_US)
 #define KILL_PATIENCE_US (10 * SECOND_US)
@@ -19,6 +20,7 @@ struct progress {
     GHashTable *seen;
     GHashTable *asked;
     int64_t last_start; /* of the processes that were there at first */
+    const char *record; /* that has yet to be marked as swept, or NULL */
 };
 
 bool reap_is_keeper(const struct member *member)
@@ -62,6 +64,10 @@ static unsigned act(struct progress *progress, enum step step)
         if (step == STEP_ASK_LEADERS && !is_leader(reaper, member))
             continue;
         left++;
+        /* At the last moment, since until then the job may still end by itself. */
+        if (progress->record)
+            exit_note_mark_swept(progress->record);
+        progress->record = NULL;
         if (step == STEP_KILL)
             proctable_signal(row->pid, row->start, SIGKILL);
         else if (step != STEP_SURVEY && g_hash_table_add(progress->asked, GINT_TO_POINTER(row->pid)))
@@ -85,11 +91,11 @@ bool reap_survey(const struct reaper *reaper)
     return act(&(struct progress){.reaper = reaper}, STEP_SURVEY) > 0;
 }
 
-struct reaped reap_processes(const struct reaper *reaper)
+static struct reaped end_processes(const struct reaper *reaper, const char *record)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
-    struct progress progress = {reaper, seen, asked, 0};
+    struct progress progress = {reaper, seen, asked, 0, record};
     const GPtrArray *members = family_members(reaper->family);
     for (unsigned i = 0; i < members->len; i++)
         progress.last_start = MAX(progress.last_start, ((struct member *)members->pdata[i])->row.start);
@@ -115,9 +121,14 @@ struct reaped reap_processes(const struct reaper *reaper)
     return reaped;
 }
 
-struct reaped reap(const struct reaper *reaper)
+struct reaped reap_processes(const struct reaper *reaper)
 {
-    struct reaped reaped = reap_processes(reaper);
+    return end_processes(reaper, NULL);
+}
+
+struct reaped reap(const struct reaper *reaper, const char *record)
+{
+    struct reaped reaped = end_processes(reaper, record);
     leftovers_remove(reaper->leftovers);
     return reaped;
 }

@@ -31,5 +31,6 @@ bool reap_survey(const struct reaper *reaper);
  * the command has exited by itself. */
 struct reaped reap_processes(const struct reaper *reaper);
 
-/* The same, and removes the files that they left. */
-struct reaped reap(const struct reaper *reaper);
+/* The same, and removes the files that they left. RECORD is the folder of an attempt whose supervisor has
+ * died, or NULL. */
+struct reaped reap(const struct reaper *reaper, const char *record);
