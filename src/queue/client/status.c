@@ -83,8 +83,9 @@ static void print_info(G_GNUC_UNUSED struct printer *printer, const json_t *job)
 {
     const char *host = json_get_text(job, json_get_text(job, "host") ? "host" : "last_host");
     g_autofree char *label = text_printable(json_get_text(job, "label"), -1);
+    g_autofree char *shown_host = text_printable(host ? host : "-", -1);
     printf("task_id=%" PRId64 "\tstatus=%s\tlabel=%s\tip=%s\n", wire_integer(job, "id"),
-           json_get_text(job, "state"), label, host ? host : "-");
+           json_get_text(job, "state"), label, shown_host);
 }
 
 int status_info(json_t *selection)
