@@ -11,29 +11,67 @@
 #include "src/record/record.h"
 
 #define LARGEST_REPORT ((size_t)256 * 1024 * 1024)
+/* Its values may take so many times the text's size in memory, beyond a fixed amount. */
+#define MOST_GROWTH 16
+#define FIXED_MEMORY ((size_t)32 * 1024 * 1024)
 
 struct reader {
     FILE *file;
     size_t size;
+    size_t memory; /* that jansson needs for the values so far, roughly */
+    bool in_string;
+    bool escaped;
 };
+
+static void weigh(struct reader *reader, char byte)
+{
+    enum {
+        OBJECT_BYTES = 220,
+        ARRAY_BYTES = 120,
+        KEY_BYTES = 70,
+        STRING_BYTES = 20,
+        VALUE_BYTES = 32,
+    };
+    if (reader->in_string) {
+        reader->in_string = reader->escaped || byte != '"';
+        reader->escaped = !reader->escaped && byte == '\\';
+        return;
+    }
+    reader->in_string = byte == '"';
+    reader->memory += byte == '{'   ? OBJECT_BYTES
+                      : byte == '[' ? ARRAY_BYTES
+                      : byte == ':' ? KEY_BYTES
+                      : byte == '"' ? STRING_BYTES
+                      : byte == ',' ? VALUE_BYTES
+                                    : 0;
+}
+
+static bool is_too_dense(const struct reader *reader)
+{
+    return reader->memory > FIXED_MEMORY + MOST_GROWTH * reader->size;
+}
 
 static size_t read_some(void *buffer, size_t room, void *context)
 {
     struct reader *reader = context;
     size_t size = fread(buffer, 1, room, reader->file);
     reader->size += size;
-    return reader->size > LARGEST_REPORT || ferror(reader->file) ? (size_t)-1 : size;
+    for (size_t i = 0; i < size; i++)
+        weigh(reader, ((const char *)buffer)[i]);
+    return reader->size > LARGEST_REPORT || is_too_dense(reader) || ferror(reader->file) ? (size_t)-1 : size;
 }
 
 static json_t *load(const char *path, struct stat *status, GError **error)
 {
-    struct reader reader = {strcmp(path, "-") == 0 ? stdin : fopen(path, "re"), 0};
+    struct reader reader = {.file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re")};
     json_error_t fault;
     json_t *report = reader.file ? json_load_callback(read_some, &reader, 0, &fault) : NULL;
     if (!reader.file || ferror(reader.file))
         error_from_errno(error, "cannot read %s", path);
     else if (reader.size > LARGEST_REPORT)
         error_set(error, "%s: larger than 256 MiB", path);
+    else if (is_too_dense(&reader))
+        error_set(error, "%s: not a report of yawatch --report: it holds too many values for its size", path);
     else if (!report)
         error_set(error, "%s:%d: not a report of yawatch --report: %s", path, fault.line, fault.text);
     if (reader.file && reader.file != stdin) {
