@@ -144,6 +144,17 @@ servers() {
     [[ $(grep -c 'POST /servers' mock/requests) == 3 ]]
 }
 
+@test "hetzner: an order that is turned down for good is a refusal, and is not repeated" {
+    start_mock hetzner
+    for refusal in invalid_server_type:invalid unsupported_error:invalid deprecated_api_endpoint:invalid \
+        resource_locked:unavailable; do
+        fault 'POST /servers' "${refusal%:*}"
+        ask create one
+        holds ".error.code == \"${refusal#*:}\""
+    done
+    servers '[]'
+}
+
 @test "hetzner: malformed and huge replies are refused" {
     start_mock hetzner
     fault GET garbage
@@ -187,6 +198,16 @@ servers() {
     settings='{"login": "me", "password": "wrong"}' ask list
     holds '.error.code == "unauthorized"'
     run ! grep hunter2 argv
+}
+
+@test "upcloud: an upctl that cannot stop a server as it deletes it stops it first" {
+    provider=upcloud settings='{"login": "me", "password": "hunter2"}'
+    mkdir upcloud
+    touch old-upctl
+    ask create yaw-1
+    ask delete 00-yaw-1
+    holds .deleted
+    [[ -z $(ls upcloud) ]]
 }
 
 @test "azure: disks, interfaces and addresses go too, also after a failed deployment" {

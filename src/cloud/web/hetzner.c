@@ -21,7 +21,7 @@ static const char *setting(const json_t *request, const char *key, const char *f
 
 static const char *server_type(const json_t *request)
 {
-    return setting(request, "server_type", "cx52");
+    return setting(request, "server_type", "cx53");
 }
 
 static bool is_ours(const json_t *request, const json_t *server)

@@ -21,6 +21,9 @@ static const struct {
     {"forbidden", "unauthorized", false},
     {"resource_limit_exceeded", "quota", false},
     {"invalid_input", "invalid", false},
+    {"invalid_server_type", "invalid", false},
+    {"unsupported_error", "invalid", false},
+    {"deprecated_api_endpoint", "invalid", false},
     {"json_error", "invalid", false},
     {"not_found", "invalid", false},
     {"uniqueness_error", "invalid", false},
@@ -30,6 +33,7 @@ static const struct {
     {"maintenance", "unavailable", false},
     {"conflict", "unavailable", true},
     {"locked", "unavailable", true},
+    {"resource_locked", "unavailable", false},
     {"rate_limit_exceeded", "rate_limit", true},
 };
 
