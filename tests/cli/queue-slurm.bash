@@ -114,6 +114,9 @@ refusal() {
     [[ $(verdicts 1) == failed ]]
     yasub --slurm -- sh -c 'exit 3'
     refused 1 'job 2: failed (exit status 3)' yastatus --wait -j 2
+    # Its words look like those for a broken connection.
+    yasub -p 'Connection refused, timed out' true
+    refused 1 'job 3: failed (sbatch: error: invalid partition specified' yastatus --wait -j 3
     yaqueued --stop
     # The nodes do not see the head's mounts.
     mount -t tmpfs -o mode=700 tmpfs "$YAWATCH_STATE_DIR"

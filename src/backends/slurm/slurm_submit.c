@@ -138,13 +138,32 @@ static char *exclusion_option(const struct attempt *attempt, const struct launch
     return answer ? g_steal_pointer(&option) : NULL;
 }
 
-/* After these, the controller may have the job all the same, or take it later. */
+/* After these, the controller may have the job all the same, or take it later. Only the beginning of sbatch's
+ * last error counts: the others quote the user's options, and a site's filter may say anything. */
 static bool is_no_refusal(const char *complaint)
 {
-    static const char *const signs[] = {"timed out", "Unable to contact", "Zero Bytes", "Communication",
-                                        "Connection"};
-    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
-        if (strstr(complaint, signs[i]))
+    static const char *const failures[] = {
+        "Socket timed out on send/recv operation",
+        "Unable to contact slurm controller",
+        "Zero Bytes were transmitted or received",
+        "Communication connection failure",
+        "Communication shutdown failure",
+        "Message send failure",
+        "Message receive failure",
+        "Connection reset by peer",
+        "Connection refused",
+        "Connection timed out",
+        "Connection closed by",
+        "Transport endpoint is not connected",
+        "sbatch timed out or was killed",
+    };
+    static const char *const leads[] = {"sbatch: error: ", "Batch job submission failed: "};
+    const char *last = g_strrstr(complaint, leads[0]);
+    last = last ? last : complaint;
+    for (size_t i = 0; i < G_N_ELEMENTS(leads); i++)
+        last += g_str_has_prefix(last, leads[i]) ? strlen(leads[i]) : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(failures); i++)
+        if (g_str_has_prefix(last, failures[i]))
             return true;
     return false;
 }
