@@ -22,6 +22,15 @@ json_t *backend_result(const struct attempt *attempt, enum verdict verdict, cons
     return result;
 }
 
+json_t *backend_unknown_end(const struct attempt *attempt, const char *cause)
+{
+    g_autofree char *why =
+        g_strconcat(cause, ", so its end is unknown; see its output, and yactl rerun", NULL);
+    json_t *result = backend_result(attempt, VERDICT_LOST, why);
+    json_object_set_new(result, "end_unknown", json_true());
+    return result;
+}
+
 void backend_clear_attempt(struct attempt *attempt)
 {
     g_free(attempt->backend);

@@ -105,6 +105,8 @@ struct backend {
 
     /* Ends what a RECORD_LOST attempt left. The child exits 0 once nothing is left. */
     pid_t (*sweep)(const struct attempt *attempt, GError **error);
+    /* The result of that attempt, once it is swept; or NULL if that cannot be told now. */
+    json_t *(*explain_loss)(const struct attempt *attempt, GError **error);
     /* Puts what only the backend knows into a running job's ENTRY of a listing. */
     void (*describe)(const struct attempt *attempt, json_t *entry);
     /* A key of describe's that every job's entry has, as null. */
@@ -130,5 +132,8 @@ const char *backend_boot_id(void);
 
 /* The report's entry for an attempt that left none. WHY becomes its diagnosis. */
 json_t *backend_result(const struct attempt *attempt, enum verdict verdict, const char *why);
+
+/* The same for one that may well have run to its end. It is lost, and is not rerun unasked. */
+json_t *backend_unknown_end(const struct attempt *attempt, const char *cause);
 
 void backend_clear_attempt(struct attempt *attempt);

@@ -52,8 +52,12 @@ bool starter_make_link(const char *folder, const char *name, const char *text)
 enum starter_state starter_check(const char *folder)
 {
     g_autofree char *claimed = starter_read_link(folder, CLAIM_LINK);
-    if (!claimed)
-        return STARTER_NONE;
+    if (!claimed) {
+        g_autofree char *path = g_build_filename(folder, CLAIM_LINK, NULL);
+        struct stat link;
+        return lstat(path, &link) != 0 && (errno == ENOENT || errno == ENOTDIR) ? STARTER_NONE
+                                                                                : STARTER_ALIVE;
+    }
     g_autofree char *present = identify((pid_t)strtol(claimed, NULL, 10));
     if (!present)
         return errno == ENOENT || errno == ESRCH ? STARTER_GONE : STARTER_ALIVE;
@@ -94,8 +98,9 @@ static char **build_argv(const char *supervisor, const struct attempt *attempt, 
                          GError **error)
 {
     GPtrArray *argv = g_ptr_array_new();
-    WORDS_ADD(argv, supervisor, "--record", attempt->folder, "--attempt",
-              g_strdup_printf("%d", attempt->number));
+    /* Should the state folder be moved now, the job must not run with a record that its queue cannot find. */
+    g_autofree char *record = g_strconcat(attempt->folder, RECORD_EXISTING, NULL);
+    WORDS_ADD(argv, supervisor, "--record", record, "--attempt", g_strdup_printf("%d", attempt->number));
     words_append(argv, (const char *const *)launch->flags);
     g_ptr_array_add(argv, "--");
     if (launch->script && !add_script(argv, attempt, launch, error))
@@ -142,6 +147,9 @@ G_GNUC_NORETURN static void run(const char *supervisor, const struct attempt *at
 
 static bool make_folder(const struct attempt *attempt, GError **error)
 {
+    g_autofree char *records = g_path_get_dirname(attempt->folder);
+    if (access(records, F_OK) != 0)
+        mkdir(records, 0700);
     return mkdir(attempt->folder, 0700) == 0 || errno == EEXIST ||
            error_from_errno(error, "cannot make %s", attempt->folder);
 }

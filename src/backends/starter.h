@@ -9,7 +9,7 @@
 
 enum starter_state {
     STARTER_NONE,
-    STARTER_ALIVE,
+    STARTER_ALIVE, /* or it cannot be told */
     STARTER_GONE,
 };
 

@@ -14,6 +14,7 @@ static const struct backend local = {
     .cancel = starter_cancel,
     .status = starter_status,
     .sweep = local_sweep,
+    .explain_loss = local_explain_loss,
 };
 
 static const struct backend slurm = {

@@ -17,6 +17,8 @@ static const struct {
 
 void inheritance_reset(void)
 {
+    /* The listing needs a descriptor of its own, and there may be none left. */
+    close(STDERR_FILENO + 1);
     DIR *open_files = opendir("/proc/self/fd");
     for (const struct dirent *entry; open_files && (entry = readdir(open_files));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);

@@ -80,6 +80,9 @@ static char *summarize(const json_t *result, enum verdict verdict, const char *r
     if (json_get_text(result, "output_error"))
         g_string_append_printf(note, "%soutput could not be written: %s", note->len ? "; " : "",
                                json_get_text(result, "output_error"));
+    g_autofree char *kept = describe_leftovers(result);
+    if (kept)
+        g_string_append_printf(note, "%s%s", note->len ? "; " : "", kept);
     if (refusal)
         g_string_append_printf(note, "%snot rerun: %s", note->len ? "; " : "", refusal);
     return g_string_free(note, note->len == 0);
@@ -153,7 +156,8 @@ void lifecycle_conclude(struct store *store, struct job *job, const struct attem
     if (turned_away) {
         job->earlier_attempts++;
         rerun = (struct rerun){.wanted = true, .delay_us = pause_after_refusals(store, job)};
-    } else if (verdict != VERDICT_COMPLETED && store_get_spec(store, job->submission, &spec)) {
+    } else if (verdict != VERDICT_COMPLETED && !json_object_get(result, "end_unknown") &&
+               store_get_spec(store, job->submission, &spec)) {
         g_autoptr(json_t) stored = store_get_results(store, job->id, job->earlier_attempts);
         g_autoptr(GPtrArray) results = result_list_from_json(stored);
         rerun = rerun_decide(results, spec.retries);

@@ -103,7 +103,9 @@ tests_unit_run_queue_CFLAGS = $(TEST_CFLAGS)
 tests_unit_run_queue_LDADD = $(QUEUE_LIBS) $(CUNIT_LIBS)
 
 TESTS += \
-	tests/cli/queue-endings.bats tests/cli/queue-input.bats \
+	tests/cli/queue-endings.bats \
+	tests/cli/queue-faults.bats \
+	tests/cli/queue-input.bats \
 	tests/cli/queue-jobs.bats \
 	tests/cli/queue-placement.bats \
 	tests/cli/queue-recovery.bats \

@@ -36,6 +36,16 @@ void log_close(struct log *log)
     g_free(log);
 }
 
+void log_append(struct log *log, const char *message)
+{
+    if (log->echo)
+        fprintf(stderr, "yaqueued: %s\n", message);
+    char stamp[32];
+    struct tm now;
+    strftime(stamp, sizeof stamp, "%FT%T%z", localtime_r(&(time_t){time(NULL)}, &now));
+    dprintf(log->fd, "%s %s\n", stamp, message);
+}
+
 void log_write(struct log *log, const char *format, ...)
 {
     char message[LONGEST_LINE];
@@ -43,18 +53,12 @@ void log_write(struct log *log, const char *format, ...)
     va_start(arguments, format);
     g_vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    g_autofree char *printable = text_printable(message, -1);
-    if (log->echo)
-        fprintf(stderr, "yaqueued: %s\n", printable);
-
     if (log->fd < 0 || lseek(log->fd, 0, SEEK_END) > LOG_LARGEST_FILE - 4 * LONGEST_LINE) {
         g_autofree char *older = g_strconcat(log->path, ".1", NULL);
         if (log->fd >= 0 && close(log->fd) == 0)
             rename(log->path, older);
         log->fd = open_file(log->path);
     }
-    char stamp[32];
-    struct tm now;
-    strftime(stamp, sizeof stamp, "%FT%T%z", localtime_r(&(time_t){time(NULL)}, &now));
-    dprintf(log->fd, "%s %s\n", stamp, printable);
+    g_autofree char *printable = text_printable(message, -1);
+    log_append(log, printable);
 }

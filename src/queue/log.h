@@ -13,3 +13,6 @@ struct log *log_open(const char *path, bool echo);
 void log_close(struct log *log);
 
 void log_write(struct log *log, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Only into the file that is open, for when its name may be another queue's. */
+void log_append(struct log *log, const char *message);

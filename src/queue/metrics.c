@@ -92,6 +92,7 @@ static gboolean on_due(void *context)
 {
     struct metrics *metrics = context;
     metrics->source = 0;
+    queue_leave_if_displaced(metrics->queue);
     publish(metrics, true);
     return G_SOURCE_REMOVE;
 }

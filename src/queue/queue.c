@@ -1,15 +1,20 @@
 #include "src/queue/queue.h"
 
+#include <errno.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "src/base/duration.h"
+#include "src/base/error.h"
 #include "src/queue/metrics.h"
 #include "src/queue/protocol/environment.h"
 #include "src/queue/requests.h"
 #include "src/queue/run.h"
 #include "src/queue/schedule.h"
 #include "src/queue/server.h"
+#include "src/queue/transfer/inputs.h"
 
+#define DATABASE "queue.db"
 /* For supervisors that are not our children, and for whatever failed. Nothing else is polled. */
 #define POLL_US (250 * MILLISECOND_US)
 
@@ -48,6 +53,7 @@ static gboolean on_round(void *context)
 {
     struct queue *queue = context;
     queue->round_source = 0;
+    queue_leave_if_displaced(queue);
     reconcile_runs(queue, 0);
     bool backoff_over = queue->plan.wake_us && queue->plan.wake_us <= g_get_real_time();
     while (queue->changed || queue->trouble || backoff_over) {
@@ -88,12 +94,34 @@ void queue_note_change(struct queue *queue)
     queue_wake(queue);
 }
 
+void queue_leave_if_displaced(const struct queue *queue)
+{
+    g_autofree char *path = home_file(queue->home, DATABASE);
+    struct stat now;
+    bool displaced = stat(path, &now) == 0
+                         ? now.st_dev != queue->database.st_dev || now.st_ino != queue->database.st_ino
+                         : errno == ENOENT || errno == ENOTDIR;
+    if (!displaced)
+        return;
+    log_append(queue->log, "stopped, because the state folder or " DATABASE " was moved or replaced");
+    _exit(0);
+}
+
 struct queue_backend *queue_find_backend(const struct queue *queue, const struct backend *row)
 {
     struct queue_backend *backend = queue->backends;
     while (backend->row != row)
         backend++;
     return backend;
+}
+
+void queue_tidy_inputs(struct queue *queue)
+{
+    store_begin(queue->store);
+    g_autoptr(GHashTable) in_use = store_get_captures(queue->store);
+    if (store_commit(queue->store, NULL))
+        inputs_tidy(queue->home, in_use);
+    queue->inputs_tidied_us = g_get_monotonic_time();
 }
 
 void queue_collect_children(struct queue *queue)
@@ -137,13 +165,16 @@ static bool open_parts(struct queue *queue, GPtrArray *warnings, GError **error)
 {
     if (!queue_config_load(&queue->config, warnings, error))
         return false;
-    g_autofree char *database = home_file(queue->home, "queue.db");
+    g_autofree char *database = home_file(queue->home, DATABASE);
     queue->store = store_open(database, error);
     if (!queue->store)
         return false;
+    if (fstatat(queue->home->fd, DATABASE, &queue->database, 0) != 0)
+        return error_from_errno(error, "cannot open %s", database);
     queue->placement = placement_new(choose_cpus(queue), error);
     if (!queue->placement || !open_backends(queue, warnings, error) || !run_adopt_all(queue, error))
         return false;
+    queue_tidy_inputs(queue);
     queue->metrics = metrics_new(queue);
     queue->server = server_new(queue->home, requests_answer, queue, error);
     return queue->server != NULL;
@@ -171,6 +202,8 @@ struct queue *queue_open(const struct home *home, bool echo, GPtrArray *warnings
 
 void queue_close(struct queue *queue)
 {
+    if (queue->server)
+        queue_leave_if_displaced(queue);
     server_free(queue->server);
     end_hooks_close(&queue->end_hooks);
     webhooks_close(&queue->webhooks);

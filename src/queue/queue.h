@@ -1,6 +1,8 @@
 /* The running queue: what its parts share. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "src/queue/end_hooks.h"
 #include "src/queue/inquiry.h"
 #include "src/queue/log.h"
@@ -28,6 +30,7 @@ struct queue {
     const struct home *home;
     struct queue_config config;
     struct log *log;
+    struct stat database; /* as it was opened */
     struct store *store;
     struct placement *placement;
     struct server *server;
@@ -42,6 +45,7 @@ struct queue {
     struct end_hooks end_hooks;
     struct queue_counts counts;
     int64_t replies_pruned_us;
+    int64_t inputs_tidied_us; /* monotonic */
     unsigned round_source;
     unsigned timer_source;
 };
@@ -59,8 +63,15 @@ void queue_wake(struct queue *queue);
 /* The same, after a change that may let jobs start or answers a parked request. */
 void queue_note_change(struct queue *queue);
 
+/* Ends the process, without touching any file by name, once the state folder's path leads to another database
+ * or to none. Whatever is there now is another queue's, and a queue in the moved folder adopts the jobs. */
+void queue_leave_if_displaced(const struct queue *queue);
+
 /* ROW is one of the table's. */
 struct queue_backend *queue_find_backend(const struct queue *queue, const struct backend *row);
+
+/* Removes the input files of submissions that never arrived. Outside any transaction. */
+void queue_tidy_inputs(struct queue *queue);
 
 /* To be called on SIGCHLD. */
 void queue_collect_children(struct queue *queue);

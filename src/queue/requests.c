@@ -11,6 +11,7 @@
 #define LONGEST_TOKEN 100
 /* Far longer than a client goes on repeating a request. */
 #define KEEP_REPLIES_US (3600 * SECOND_US)
+#define TIDY_INPUTS_US (600 * SECOND_US)
 #define RESTART_ADVICE "after an upgrade, restart the queue with yaqueued --stop"
 
 static const struct request_handler handlers[] = {
@@ -83,6 +84,9 @@ static void take_effect(const struct request *request)
     }
     for (unsigned i = 0; i < request->captures->len; i++)
         inputs_remove(queue->home, request->captures->pdata[i]);
+    if (strcmp(json_get_text(request->body, "ask"), "purge") == 0 ||
+        g_get_monotonic_time() > queue->inputs_tidied_us + TIDY_INPUTS_US)
+        queue_tidy_inputs(queue);
     if (request->effect)
         request->effect(request);
     if (request->log_line)
@@ -108,6 +112,8 @@ static bool transact(const struct request_handler *handler, struct request *requ
 
 json_t *requests_answer(json_t *body, void *queue)
 {
+    /* The client then asks again, and starts a queue where it is looking for one. */
+    queue_leave_if_displaced(queue);
     g_autoptr(json_t) reply = json_object();
     g_autoptr(GArray) cancelled = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autoptr(GError) error = NULL;

@@ -8,7 +8,6 @@
 #include "src/queue/launch.h"
 #include "src/queue/lifecycle.h"
 #include "src/queue/protocol/records.h"
-#include "src/queue/transfer/inputs.h"
 
 #define REPEAT_TASK_US SECOND_US
 
@@ -60,10 +59,8 @@ bool run_adopt_all(struct queue *queue, GError **error)
     struct store_filter unfinished = {{1, RANGES_LARGEST_ID}, .unfinished = true};
     store_begin(queue->store);
     store_each_job(queue->store, &unfinished, adopt, queue);
-    g_autoptr(GHashTable) captures = store_get_captures(queue->store);
     if (!store_commit(queue->store, error))
         return false;
-    inputs_tidy(queue->home, captures);
     g_autoptr(GHashTable) in_use = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < queue->runs->len; i++)
         g_hash_table_add(in_use, ((struct run *)queue->runs->pdata[i])->attempt.folder);
@@ -90,8 +87,10 @@ void run_note_exit(struct run *run, pid_t child, int wait_status)
         return;
     run->child = 0;
     run->task_succeeded = wait_status == 0;
-    if (run->task == TASK_SUPERVISE)
-        run->attempt.signalled = WIFSIGNALED(wait_status);
+    if (run->task != TASK_SUPERVISE)
+        return;
+    run->attempt.signalled = WIFSIGNALED(wait_status);
+    run->was_started |= WIFEXITED(wait_status) && WEXITSTATUS(wait_status) != EXIT_OWN_ERROR;
 }
 
 bool run_needs_polling(const struct run *run)
@@ -146,7 +145,7 @@ static void sweep(struct run *run, GError **error)
 {
     bool tried = run->task == TASK_SWEEP;
     if (tried && (run->task_succeeded || run->cancelling)) {
-        run->result = backend_result(&run->attempt, VERDICT_LOST, "its supervisor died");
+        run->result = run->backend->explain_loss(&run->attempt, error);
         return;
     }
     if (may_begin(run, TASK_SWEEP)) {
@@ -169,9 +168,17 @@ static void pursue(struct queue *queue, struct run *run, GError **error)
     }
     if (run->child)
         return;
-    switch (run->backend->check(&run->attempt, &run->result, error)) {
+    enum record_state state = run->backend->check(&run->attempt, &run->result, error);
+    /* What was just read by its path may have been another folder's. */
+    if (state != RECORD_ALIVE && state != RECORD_ENDED)
+        queue_leave_if_displaced(queue);
+    run->was_started |= state == RECORD_ALIVE;
+    switch (state) {
     case RECORD_UNSTARTED:
-        supervise(queue, run, error);
+        if (run->was_started)
+            run->result = backend_unknown_end(&run->attempt, "its record was removed");
+        else
+            supervise(queue, run, error);
         break;
     case RECORD_LOST:
         sweep(run, error);
@@ -196,6 +203,7 @@ static void pursue(struct queue *queue, struct run *run, GError **error)
 static bool conclude(struct queue *queue, struct run *run, GError **error)
 {
     g_auto(Job) job = {0};
+    queue_leave_if_displaced(queue);
     store_begin(queue->store);
     if (run->backend_state)
         run->backend->service->conclude(run->backend_state, &run->attempt, run->result);

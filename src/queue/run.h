@@ -19,6 +19,7 @@ struct run {
     struct placement *placement;   /* that its cores go back to */
     bool cancelling;
     bool cancel_sent;
+    bool was_started; /* as far as this queue has seen, whatever its record says now */
 
     enum run_task task; /* of the latest child */
     pid_t child;        /* 0 once collected */

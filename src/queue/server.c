@@ -15,6 +15,8 @@
 #define MOST_CONNECTIONS 1000
 #define MOST_BUFFERED (2 * (size_t)WIRE_LARGEST_REQUEST)
 #define DESCRIPTORS_FOR_OTHER_USES 32
+/* How long new clients wait once there was no descriptor or memory for one. */
+#define SHORTAGE_PAUSE_MS 100
 #define CHUNK 65536
 
 struct server {
@@ -143,12 +145,30 @@ static gboolean on_readable(int fd, G_GNUC_UNUSED GIOCondition condition, void *
     return G_SOURCE_CONTINUE;
 }
 
+static gboolean on_client(int listener, GIOCondition condition, void *context);
+
+static gboolean listen_again(void *context)
+{
+    struct server *server = context;
+    server->source = g_unix_fd_add(server->fd, G_IO_IN, on_client, server);
+    return G_SOURCE_REMOVE;
+}
+
+/* The client stays in the socket's backlog, which would wake us again at once. */
+static gboolean pause_listening(struct server *server)
+{
+    if (server->connections.head)
+        drop(server->connections.head->data);
+    server->source = g_timeout_add(SHORTAGE_PAUSE_MS, listen_again, server);
+    return G_SOURCE_REMOVE;
+}
+
 static gboolean on_client(int listener, G_GNUC_UNUSED GIOCondition condition, void *context)
 {
     struct server *server = context;
     int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0)
-        return G_SOURCE_CONTINUE;
+        return errno == EAGAIN || errno == ECONNABORTED ? G_SOURCE_CONTINUE : pause_listening(server);
     struct connection *connection = g_new(struct connection, 1);
     *connection = (struct connection){server, {.data = connection}, fd, .buffer = g_string_new(NULL)};
     g_queue_push_tail_link(&server->connections, &connection->link);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "src/base/child.h"
+#include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/base/inheritance.h"
 #include "src/base/text.h"
@@ -21,6 +22,7 @@
 
 /* What a queue in the background tells its starter, unless it is an error's text. */
 #define READY "\n"
+#define SLOW_POLL_US (50 * MILLISECOND_US)
 
 struct service {
     const struct home *home;
@@ -45,16 +47,17 @@ static gboolean on_signal(int fd, G_GNUC_UNUSED GIOCondition condition, void *co
 
 /* Once its state folder is removed, no client can reach or stop a queue, and another may take its place.
  * So it leaves without touching any file by name. */
-static gboolean on_pidfile_change(int fd, G_GNUC_UNUSED GIOCondition condition, void *context)
+static gboolean on_folder_change(int fd, G_GNUC_UNUSED GIOCondition condition, void *context)
 {
     struct service *service = context;
     char events[4096];
     struct stat status;
     if (read(fd, events, sizeof events) > 0 && fstat(service->pidfile, &status) == 0 &&
         status.st_nlink == 0) {
-        log_write(service->queue->log, "stopped, because " PIDFILE_NAME " was removed");
+        log_append(service->queue->log, "stopped, because " PIDFILE_NAME " was removed");
         _exit(0);
     }
+    queue_leave_if_displaced(service->queue);
     return G_SOURCE_CONTINUE;
 }
 
@@ -100,14 +103,31 @@ static void announce_ready(struct service *service)
     close(service->starter);
 }
 
+/* poll(2) refuses more descriptors than the process may open, a limit that can be lowered from outside. GLib
+ * would try again at once, for ever. */
+static gint poll_within_limit(GPollFD *fds, guint count, gint timeout_ms)
+{
+    int ready = g_poll(fds, count, timeout_ms);
+    if (ready >= 0 || errno != EINVAL)
+        return ready;
+    if (timeout_ms != 0)
+        g_usleep(SLOW_POLL_US);
+    ready = 0;
+    for (unsigned i = 0; i < count; i++)
+        ready += g_poll(&fds[i], 1, 0) > 0;
+    return ready;
+}
+
 static void loop_until_stopped(struct service *service, int signals)
 {
     g_autoptr(GMainLoop) loop = service->loop = g_main_loop_new(NULL, FALSE);
     g_autofree char *pidfile = home_file(service->home, PIDFILE_NAME);
     int changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    inotify_add_watch(changes, service->home->path, IN_MOVE_SELF);
     if (inotify_add_watch(changes, pidfile, IN_ATTRIB) >= 0)
-        g_unix_fd_add(changes, G_IO_IN, on_pidfile_change, service);
+        g_unix_fd_add(changes, G_IO_IN, on_folder_change, service);
     g_unix_fd_add(signals, G_IO_IN, on_signal, service);
+    g_main_context_set_poll_func(NULL, poll_within_limit);
     announce_ready(service);
     g_main_loop_run(loop);
     if (service->starter < 0)

@@ -173,6 +173,7 @@ def backlog() -> None:
 
 def crash() -> None:
     subprocess.run([sys.executable, os.path.join(TESTS, "cli", "queue-crash.py")], check=True, cwd="/")
+    subprocess.run([sys.executable, os.path.join(TESTS, "cli", "queue-storm.py")], check=True, cwd="/")
 
 
 TESTS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))

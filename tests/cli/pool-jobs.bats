@@ -3,6 +3,7 @@
 load pool
 
 @test "inputs are captured, outputs come home, and names stay text" { scene 1 staging; }
+@test "outputs that cannot come home are named and kept, and hold no cores" { scene 1 stranded_outputs; }
 @test "jobs share a node on separate cores, and can be watched and cancelled" { scene 1 sharing; }
 @test "ssh fails at random" { scene 2 failing_ssh; }
 @test "the queue is killed during a download" { scene 1 killed_in_download; }

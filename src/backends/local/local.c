@@ -2,14 +2,20 @@
 
 #include <hwloc.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "src/backends/starter.h"
 #include "src/base/child.h"
+#include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/base/inheritance.h"
 #include "src/base/paths.h"
+#include "src/record/exit_note.h"
+
+/* For a job whose supervisor has died to end by itself. Nobody watches it meanwhile. */
+#define LAST_CHANCE_US (2 * SECOND_US)
 
 /* Launchers bind their ranks with no regard for the affinity that they inherit. All of them ask hwloc
  * what the machine has, so hwloc is told of a machine that has only the job's cores. */
@@ -81,5 +87,41 @@ enum record_state local_check(const struct attempt *attempt, json_t **result, GE
 pid_t local_sweep(const struct attempt *attempt, GError **error)
 {
     g_autofree char *supervisor = paths_program("yawatch");
-    return child_spawn((const char *const[]){supervisor, "--sweep", attempt->folder, NULL}, NULL, error);
+    pid_t child = child_fork(NULL, error);
+    if (child != 0)
+        return child;
+    exit_note_await_keeper(attempt->folder, LAST_CHANCE_US);
+    execl(supervisor, supervisor, "--sweep", attempt->folder, NULL);
+    _exit(EXIT_NOT_FOUND);
+}
+
+/* Whoever killed the supervisor may have gone on to the job. A shell passes such an end on as its status. */
+static bool was_ended_from_outside(int status)
+{
+    int signal = status - EXIT_SIGNAL_BASE;
+    return signal == SIGKILL || signal == SIGTERM || signal == SIGHUP || signal == SIGINT;
+}
+
+static json_t *result_of_own_end(const struct attempt *attempt, int status)
+{
+    g_autofree char *why = g_strdup_printf("exit status %d; its supervisor had died", status);
+    json_t *result = backend_result(attempt, status ? VERDICT_FAILED : VERDICT_COMPLETED, why);
+    json_object_set_new(result, "cause", json_string(verdict_cause_name(CAUSE_NONE)));
+    json_object_set_new(result, "exit_status", json_integer(status));
+    return result;
+}
+
+json_t *local_explain_loss(const struct attempt *attempt, GError **error)
+{
+    int wait_status;
+    if (!exit_note_read(attempt->folder, &wait_status, error))
+        return NULL;
+    g_autoptr(json_t) reaping = record_read_verdict(attempt->folder);
+    if (verdict_from_name(json_get_text(reaping, "verdict")) == VERDICT_COMPLETED)
+        return result_of_own_end(attempt, 0);
+    if (!reaping && wait_status >= 0 && !was_ended_from_outside(verdict_exit_status(wait_status)))
+        return result_of_own_end(attempt, verdict_exit_status(wait_status));
+    if (record_is_copy(attempt->folder))
+        return backend_unknown_end(attempt, "the state folder was copied while it ran");
+    return backend_result(attempt, VERDICT_LOST, "its supervisor died");
 }

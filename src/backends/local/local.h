@@ -5,4 +5,5 @@
 
 pid_t local_start(const struct attempt *attempt, const struct launch *launch, GError **error);
 enum record_state local_check(const struct attempt *attempt, json_t **result, GError **error);
+json_t *local_explain_loss(const struct attempt *attempt, GError **error);
 pid_t local_sweep(const struct attempt *attempt, GError **error);

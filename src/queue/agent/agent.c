@@ -70,6 +70,7 @@ static bool seal_ended(struct agent *agent)
             node_attempt_seal(attempt);
         else
             needed |= node_attempt_check(attempt) != RECORD_UNSTARTED;
+        needed |= attempt->sealer != 0;
     }
     return needed;
 }

@@ -1,6 +1,5 @@
 #include "src/queue/agent/answers.h"
 
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -8,9 +7,9 @@
 
 #include "src/backends/starter.h"
 #include "src/base/error.h"
-#include "src/base/words.h"
 #include "src/queue/agent/deployment.h"
 #include "src/queue/agent/node_attempt.h"
+#include "src/queue/agent/output_list.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/transfer/files.h"
 
@@ -119,45 +118,11 @@ static bool deploy(struct exchange *exchange, GError **error)
     return state != NULL;
 }
 
-/* Gives whether PATTERN names something in the current folder, and all of that can be read. */
-static bool expand(const char *pattern, GPtrArray *names)
-{
-    if (access(pattern, F_OK) == 0)
-        return files_list(".", pattern, names, NULL);
-    glob_t found = {0};
-    bool whole = glob(pattern, 0, NULL, &found) == 0;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        if (files_stays_inside(found.gl_pathv[i]))
-            whole &= files_list(".", found.gl_pathv[i], names, NULL);
-    globfree(&found);
-    return whole;
-}
-
 static bool list(struct exchange *exchange, G_GNUC_UNUSED GError **error)
 {
     g_autofree char *work = g_build_filename(exchange->attempt->folder, AGENT_WORK, NULL);
     g_auto(GStrv) patterns = wire_unpack_words(json_object_get(exchange->request, "patterns"));
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    json_t *files = json_array();
-    json_t *missing = json_array();
-    bool entered = chdir(work) == 0;
-    for (char **pattern = patterns; pattern && *pattern; pattern++) {
-        if (entered && expand(*pattern, names))
-            continue;
-        json_array_append_new(missing, json_text(*pattern));
-        if (!entered || access(*pattern, F_OK) == 0 || names->len >= FILES_MOST)
-            json_object_set_new(exchange->reply, "unreadable", json_true());
-    }
-    g_ptr_array_sort(names, words_compare);
-    for (unsigned i = 0; i < names->len; i++) {
-        const char *name = names->pdata[i];
-        if (i == 0 || strcmp(name, names->pdata[i - 1]) != 0)
-            json_array_append_new(files, json_pack("{so sI sb}", "name", wire_pack_bytes(name), "size",
-                                                   (json_int_t)files_size(name), "executable",
-                                                   access(name, X_OK) == 0));
-    }
-    json_object_set_new(exchange->reply, "files", files);
-    json_object_set_new(exchange->reply, "missing", missing);
+    output_list_make(work, patterns, exchange->reply);
     return true;
 }
 

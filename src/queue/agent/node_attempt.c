@@ -12,6 +12,7 @@
 #include "src/backends/local/local.h"
 #include "src/backends/starter.h"
 #include "src/base/child.h"
+#include "src/base/disk.h"
 #include "src/base/error.h"
 #include "src/queue/agent/spawn.h"
 #include "src/queue/protocol/environment.h"
@@ -147,6 +148,12 @@ bool node_attempt_start(struct agent *agent, struct node_attempt *attempt, const
 
 void node_attempt_note_exit(struct node_attempt *attempt, pid_t child, int wait_status)
 {
+    if (child == attempt->sealer) {
+        attempt->sealer = 0;
+        /* Not in the child, which could make the link while the folder is being removed. */
+        if (wait_status == 0 && starter_make_link(attempt->folder, SEALED_LINK, "yes"))
+            disk_sync(attempt->folder, NULL);
+    }
     if (child != attempt->child)
         return;
     attempt->child = 0;
@@ -181,9 +188,11 @@ enum record_state node_attempt_check(struct node_attempt *attempt)
     }
     if (state != RECORD_LOST && state != RECORD_ENDED)
         return state == RECORD_UNSTARTED ? state : RECORD_ALIVE;
+    if (state == RECORD_LOST && !(attempt->result = local_explain_loss(&attempt->local, NULL)))
+        return RECORD_ALIVE;
     if (!json_is_object(attempt->result)) {
         json_decref(attempt->result);
-        attempt->result = backend_result(&attempt->local, VERDICT_LOST, "its supervisor died");
+        attempt->result = backend_result(&attempt->local, VERDICT_LOST, "its record is unreadable");
     }
     distrust_after_restart(attempt);
     return RECORD_ENDED;
@@ -194,11 +203,10 @@ void node_attempt_seal(struct node_attempt *attempt)
     if (attempt->sealing || strcmp(attempt->local.boot, backend_boot_id()) != 0)
         return;
     attempt->sealing = true;
-    if (child_fork(NULL, NULL) != 0)
-        return;
-    int fd = open(attempt->folder, O_RDONLY | O_DIRECTORY);
-    _exit(syncfs(fd) == 0 && starter_make_link(attempt->folder, SEALED_LINK, "yes") && fsync(fd) == 0 ? 0
-                                                                                                      : 1);
+    pid_t child = child_fork(NULL, NULL);
+    if (child == 0)
+        _exit(syncfs(open(attempt->folder, O_RDONLY | O_DIRECTORY)) == 0 ? 0 : 1);
+    attempt->sealer = MAX(child, 0);
 }
 
 char *node_attempt_keep(const struct agent *agent, const struct node_attempt *attempt, GError **error)
@@ -227,14 +235,13 @@ bool node_attempt_discard(struct node_attempt *attempt)
         starter_cancel(&attempt->local, NULL);
         return false;
     }
+    if (attempt->sealer)
+        child_kill(attempt->sealer);
     g_autofree char *place = starter_read_link(attempt->folder, KEEP_LINK);
     g_autofree char *work = g_build_filename(attempt->folder, AGENT_WORK, NULL);
     if (place && rename(work, place) != 0 && errno != ENOENT)
         return true;
     nftw(work, unlock_folder, 4, FTW_PHYS | FTW_MOUNT);
     records_remove(attempt->folder);
-    /* The child of node_attempt_seal() may have made its link in the middle of that. */
-    if (attempt->sealing)
-        records_remove(attempt->folder);
     return true;
 }

@@ -90,8 +90,9 @@ static bool tend(struct courier *courier, struct transfer *transfer, const json_
     if (transfer->result)
         tell(courier, json_pack("{ss sO}", "name", transfer->name, "result", transfer->result));
     else if (error || transfer->retry_us)
-        tell(courier, json_pack("{ss so}", "name", transfer->name, "trouble",
-                                json_text(error ? error->message : NULL)));
+        tell(courier, json_pack("{ss so sb}", "name", transfer->name, "trouble",
+                                json_text(error ? error->message : NULL), "ended",
+                                json_is_object(json_object_get(seen, "result"))));
     transfer->retry_us = error ? began_us + RETRY_US : 0;
     return step == STEP_AGAIN;
 }

@@ -3,7 +3,7 @@
  *
  * The queue tells it {"name", "order"}, {"name", "cancel"}, and {"name", "drop"} once a result is stored. It
  * tells the queue {"alive", "full"} after each look, {"failure"} at its end, and {"name"} with "status" and
- * "cpus", "trouble" or "result". */
+ * "cpus", "trouble" and whether it has "ended" on the node, or "result". */
 #pragma once
 
 #include "src/queue/protocol/home.h"

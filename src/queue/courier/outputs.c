@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -30,6 +31,12 @@ static bool list(struct transfer *transfer, GError **error)
     const json_t *files = json_object_get(outputs, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
         g_autofree char *name = transfer_path(json_array_get(files, i), "name");
+        if (!was_asked_for(patterns, name))
+            return error_set(error, "the node offers '%s', which was not asked for", name ? name : "");
+    }
+    const json_t *folders = json_object_get(outputs, "empty_folders");
+    for (size_t i = 0; i < json_array_size(folders); i++) {
+        g_autofree char *name = wire_unpack_bytes(json_array_get(folders, i));
         if (!was_asked_for(patterns, name))
             return error_set(error, "the node offers '%s', which was not asked for", name ? name : "");
     }
@@ -73,7 +80,8 @@ enum transfer_step outputs_fetch(struct transfer *transfer, GError **error)
     return STEP_AGAIN;
 }
 
-/* Makes the folders above PATH from byte FROM on, and adds them to TOUCHED. A link could lead anywhere. */
+/* Makes the folders above PATH from byte FROM on, and adds them to TOUCHED. A link could lead anywhere. A
+ * PATH that ends in a slash is made itself. */
 static bool make_way(char *path, size_t from, GHashTable *touched, GError **error)
 {
     struct stat status;
@@ -85,7 +93,7 @@ static bool make_way(char *path, size_t from, GHashTable *touched, GError **erro
             return error_set(error, "cannot write in %s: it is a link or a file", folder);
         g_hash_table_add(touched, g_steal_pointer(&folder));
     }
-    return lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) ||
+    return g_str_has_suffix(path, "/") || lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) ||
            error_set(error, "cannot write %s: it is a folder", path);
 }
 
@@ -121,7 +129,68 @@ static bool is_spared(const struct transfer *transfer, const char *name, const c
            files_are_equal(sent, draft);
 }
 
-bool outputs_deliver(struct transfer *transfer, const json_t *result, GError **error)
+static bool is_too_long(const char *path)
+{
+    return strlen(path) >= PATH_MAX || strlen(strrchr(path, '/') + 1) > NAME_MAX;
+}
+
+/* Whether the job's standard output or error would be gone if PATH were replaced. */
+static bool holds_stream(const struct transfer *transfer, const char *path)
+{
+    static const char *const streams[] = {AGENT_OUTPUT, AGENT_ERROR};
+    struct stat target;
+    if (lstat(path, &target) != 0)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
+        g_autofree char *stream = transfer_path(json_object_get(transfer->order, streams[i]), "path");
+        struct stat own;
+        /* The stream's name may be a link. */
+        if (stream && (S_ISLNK(target.st_mode) ? lstat : stat)(stream, &own) == 0 &&
+            own.st_dev == target.st_dev && own.st_ino == target.st_ino)
+            return true;
+    }
+    return false;
+}
+
+struct delivery {
+    const struct transfer *transfer;
+    const char *folder;
+    const char *ending;  /* of each file's name, or NULL */
+    GHashTable *touched; /* folders */
+    json_t *left_out;
+};
+
+/* Without RENAMING it only makes way for the file. */
+static bool deliver_file(const struct delivery *delivery, const json_t *file, bool renaming, GError **error)
+{
+    const struct transfer *transfer = delivery->transfer;
+    g_autofree char *name = transfer_path(file, "name");
+    g_autofree char *draft = draft_path(transfer, name);
+    g_autofree char *path =
+        g_strconcat(delivery->folder, "/", name_at_home(transfer, name), delivery->ending, NULL);
+    if (!renaming)
+        return is_too_long(path) || make_way(path, strlen(delivery->folder) + 1, delivery->touched, error);
+    if (is_spared(transfer, name, draft, path))
+        return true;
+    if (!is_too_long(path) && !holds_stream(transfer, path))
+        return rename(draft, path) == 0 || error_from_errno(error, "cannot write %s", path);
+    files_note_left_out(delivery->left_out, name);
+    return true;
+}
+
+/* They hold nothing to lose, so whatever is in the way of one stays, and holds nothing up. */
+static void make_empty_folders(const struct delivery *delivery)
+{
+    const json_t *names = json_object_get(delivery->transfer->outputs, "empty_folders");
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        g_autofree char *name = wire_unpack_bytes(json_array_get(names, i));
+        g_autofree char *path =
+            g_strconcat(delivery->folder, "/", name_at_home(delivery->transfer, name), "/", NULL);
+        make_way(path, strlen(delivery->folder) + 1, delivery->touched, NULL);
+    }
+}
+
+bool outputs_deliver(struct transfer *transfer, const json_t *result, json_t *left_out, GError **error)
 {
     if (!transfer->outputs)
         return true;
@@ -133,20 +202,17 @@ bool outputs_deliver(struct transfer *transfer, const json_t *result, GError **e
             : NULL;
     g_autoptr(GHashTable) touched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_hash_table_add(touched, g_strdup(folder));
+    struct delivery delivery = {transfer, folder, ending, touched, left_out};
+    json_array_extend(left_out, json_object_get(transfer->outputs, "left_out"));
     /* After a failure, the drafts are checked again. */
     transfer->outputs_fetched = 0;
     /* The first pass finds what is in the way, while no file has been replaced yet. */
-    for (int renaming = 0; renaming <= 1; renaming++) {
-        for (size_t i = 0; i < json_array_size(files); i++) {
-            g_autofree char *name = transfer_path(json_array_get(files, i), "name");
-            g_autofree char *draft = draft_path(transfer, name);
-            g_autofree char *path = g_strconcat(folder, "/", name_at_home(transfer, name), ending, NULL);
-            if (!renaming && !make_way(path, strlen(folder) + 1, touched, error))
+    for (int renaming = 0; renaming <= 1; renaming++)
+        for (size_t i = 0; i < json_array_size(files); i++)
+            if (!deliver_file(&delivery, json_array_get(files, i), renaming, error))
                 return false;
-            if (renaming && !is_spared(transfer, name, draft, path) && rename(draft, path) != 0)
-                return error_from_errno(error, "cannot write %s", path);
-        }
-    }
+    if (!ending)
+        make_empty_folders(&delivery);
     g_autofree char *drafts = transfer_path(transfer->order, "drafts");
     records_remove(drafts);
     g_autoptr(GList) folders = json_array_size(files) ? g_hash_table_get_keys(touched) : NULL;

@@ -7,5 +7,6 @@
 /* STEP_DONE once all that the ended attempt has made are here. */
 enum transfer_step outputs_fetch(struct transfer *transfer, GError **error);
 
-/* Those of an attempt whose RESULT calls for a rerun get ".attempt-N" after their names. */
-bool outputs_deliver(struct transfer *transfer, const json_t *result, GError **error);
+/* Those of an attempt whose RESULT calls for a rerun get ".attempt-N" after their names. LEFT_OUT gets the
+ * names of those that can never come home. */
+bool outputs_deliver(struct transfer *transfer, const json_t *result, json_t *left_out, GError **error);

@@ -142,7 +142,8 @@ static enum transfer_step bring_home(struct transfer *transfer, const json_t *se
     step = outputs_fetch(transfer, error);
     if (step != STEP_DONE)
         return step;
-    if (!streams_sync(transfer, error) || !outputs_deliver(transfer, result, error))
+    g_autoptr(json_t) not_home = json_array();
+    if (!streams_sync(transfer, error) || !outputs_deliver(transfer, result, not_home, error))
         return STEP_FAILED;
     json_t *missing = json_object_get(transfer->outputs, "missing");
     bool completed = verdict_from_name(json_get_text(result, "verdict")) == VERDICT_COMPLETED;
@@ -150,7 +151,9 @@ static enum transfer_step bring_home(struct transfer *transfer, const json_t *se
     bool lacking = json_object_get(transfer->order, "engine")
                        ? json_is_true(json_object_get(transfer->outputs, "unreadable"))
                        : json_array_size(missing) > 0;
-    return conclude(transfer, seen, json_incref(missing), completed && lacking, error);
+    bool keep = (completed && lacking) || json_array_size(not_home) > 0;
+    json_array_extend(not_home, missing);
+    return conclude(transfer, seen, g_steal_pointer(&not_home), keep, error);
 }
 
 enum transfer_step transfer_advance(struct transfer *transfer, const json_t *seen, GError **error)

@@ -38,6 +38,7 @@ libexec_yawatch_yaagent_SOURCES = \
 	src/queue/agent/answers.c src/queue/agent/answers.h \
 	src/queue/agent/deployment.c src/queue/agent/deployment.h \
 	src/queue/agent/engine_progress.c src/queue/agent/engine_progress.h \
+	src/queue/agent/output_list.c src/queue/agent/output_list.h \
 	src/queue/agent/spawn.c src/queue/agent/spawn.h \
 	src/queue/agent/node_attempt.c src/queue/agent/node_attempt.h
 libexec_yawatch_yaagent_LDADD = $(QUEUE_LIBS)

@@ -107,7 +107,8 @@ int pool_free_cores(const struct pool_node *node)
     int cores = node_cores(&node->stored);
     for (unsigned i = 0; i < node->attempts->len && cores > 0; i++) {
         const struct remote *remote = node->attempts->pdata[i];
-        cores = remote->cores ? cores - remote->cores : 0;
+        if (!remote->ended)
+            cores = remote->cores ? cores - remote->cores : 0;
     }
     return MAX(cores, 0);
 }

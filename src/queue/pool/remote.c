@@ -95,6 +95,8 @@ void remote_pursue(struct remote *remote, GError **error)
     }
     if (node->stored.trouble)
         error_set(error, "its node %s is unknown; see yanodes -l", node->stored.name);
+    else if (remote->trouble && remote->ended)
+        error_set(error, "it has ended, and its outputs wait on %s: %s", node->stored.name, remote->trouble);
     else if (remote->trouble)
         error_set(error, "%s", remote->trouble);
 }
@@ -131,6 +133,12 @@ void remote_hear(struct pool_node *node, const json_t *message)
     }
     g_free(remote->trouble);
     remote->trouble = g_strdup(json_get_text(message, "trouble"));
+    if (json_is_true(json_object_get(message, "ended")) && !remote->ended) {
+        remote->ended = true;
+        g_clear_pointer(&remote->status, json_decref);
+        g_clear_pointer(&remote->cpus, g_free);
+        queue_note_change(node->pool->queue);
+    }
     if (json_is_object(json_object_get(message, "result")))
         take_result(remote, json_object_get(message, "result"));
     queue_wake(node->pool->queue);

@@ -8,6 +8,7 @@ struct remote {
     struct pool_node *node; /* NULL if that has left the pool; then it has its result */
     int cores;              /* 0 for all */
     bool cancelled;
+    bool ended; /* on its node, where only its outputs wait; it holds no cores */
 
     /* What the node's present courier was told. */
     bool ordered;

@@ -4,6 +4,42 @@
 
 #include "src/backends/backend.h"
 
+#define RECORDER "/libyarecorder.so"
+
+/* ld.so splits the list at spaces and colons. */
+static char **remove_from_preload(char **environment)
+{
+    g_auto(GStrv) libraries = g_strsplit_set(g_environ_getenv(environment, "LD_PRELOAD"), " :", 0);
+    g_autoptr(GString) kept = g_string_new(NULL);
+    for (char **library = libraries; *library; library++)
+        if (**library && !g_str_has_suffix(*library, RECORDER))
+            g_string_append_printf(kept, "%s%s", kept->len ? ":" : "", *library);
+    return kept->len ? g_environ_setenv(environment, "LD_PRELOAD", kept->str, TRUE)
+                     : g_environ_unsetenv(environment, "LD_PRELOAD");
+}
+
+static bool mentions_recorder(char **environment, const char *name)
+{
+    const char *value = g_environ_getenv(environment, name);
+    return value && strstr(value, RECORDER);
+}
+
+/* Undoes what a supervisor sets for a traced job, and what the recorder sets in mpirun. */
+static char **remove_recorder(char **environment)
+{
+    if (mentions_recorder(environment, "OMPI_MCA_orte_launch_agent"))
+        environment = g_environ_unsetenv(environment, "OMPI_MCA_orte_launch_agent");
+    if (!mentions_recorder(environment, "LD_PRELOAD"))
+        return environment;
+    environment = remove_from_preload(environment);
+    if (g_strcmp0(g_environ_getenv(environment, "ASAN_OPTIONS"), "verify_asan_link_order=0") == 0)
+        environment = g_environ_unsetenv(environment, "ASAN_OPTIONS");
+    const char *passed = "PMIX_MCA_pmdl_ompi_include_envars";
+    if (g_strcmp0(g_environ_getenv(environment, passed), "OMPI_*,OPAL_*,LD_PRELOAD") == 0)
+        environment = g_environ_unsetenv(environment, passed);
+    return environment;
+}
+
 char **environment_outside_job(char **environment)
 {
     static const char *const of_the_job[] = {
@@ -24,7 +60,7 @@ char **environment_outside_job(char **environment)
     }
     for (size_t i = 0; i < G_N_ELEMENTS(of_the_job); i++)
         environment = g_environ_unsetenv(environment, of_the_job[i]);
-    return environment;
+    return remove_recorder(environment);
 }
 
 GBytes *environment_pack(char *const *environment)

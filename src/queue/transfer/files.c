@@ -13,6 +13,9 @@
 #include "src/base/error.h"
 #include "src/queue/transfer/channel.h"
 
+#define MOST_LEFT_OUT 100
+#define LONGEST_LEFT_OUT 300
+
 bool files_stays_inside(const char *name)
 {
     g_autofree char *framed = g_strconcat("/", name ? name : "", "/", NULL);
@@ -61,6 +64,14 @@ bool files_list(const char *folder, const char *name, GPtrArray *names, GError *
             whole &= files_list(folder, below, names, whole ? error : NULL);
     }
     return whole;
+}
+
+void files_note_left_out(json_t *names, const char *name)
+{
+    g_autofree char *shown =
+        g_strdup_printf("%.*s%s", LONGEST_LEFT_OUT, name, strlen(name) > LONGEST_LEFT_OUT ? "..." : "");
+    if (json_array_size(names) < MOST_LEFT_OUT)
+        json_array_append_new(names, json_text(shown));
 }
 
 GBytes *files_read(const char *path, int64_t offset, GError **error)

@@ -1,9 +1,7 @@
 /* The files that travel between a job's folder here and its folder on a node. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "src/record/json.h"
 
 #define FILES_MOST 100000
 
@@ -19,6 +17,9 @@ bool files_match(const char *pattern, const char *name);
 /* Adds NAME, if that is a regular file in FOLDER, or else the files below it; "" stands for all. Links to
  * folders further down are not followed. Fails on what is missing or unreadable, and past FILES_MOST. */
 bool files_list(const char *folder, const char *name, GPtrArray *names, GError **error);
+
+/* Adds NAME to the NAMES of files that do not come home. The list is for people, and stays short. */
+void files_note_left_out(json_t *names, const char *name);
 
 /* Up to a channel's largest payload. */
 GBytes *files_read(const char *path, int64_t offset, GError **error);

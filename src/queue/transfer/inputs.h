@@ -13,10 +13,10 @@ bool inputs_is_name(const char *name);
 
 /* Copies PATHS, files or folders that are absolute or relative to FOLDER, safe against a power cut. Each
  * keeps its relative path, or else its last name. Gives the name of the copies' folder, which the caller
- * frees. */
+ * frees. A signal that ends the process meanwhile leaves no copy. */
 char *inputs_capture(const struct home *home, const char *folder, char *const *paths, GError **error);
 
 void inputs_remove(const struct home *home, const char *name);
 
-/* Removes the copies that are not IN_USE, and too old for their client to be still at work. */
+/* Removes the copies that are not IN_USE, and whose client has ended. */
 void inputs_tidy(const struct home *home, GHashTable *in_use);
