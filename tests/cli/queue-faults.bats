@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Faults around a running queue, none of which may lose a job or repeat one.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031 # a test that changes the state folder does so for itself alone
 
 load queue
 
@@ -27,12 +27,7 @@ submit_counted() {
 
 @test "a job that exits with 0 only because it is swept is rerun" {
     yasub -- sh -c "trap 'exit 0' TERM; $GATED"
-    started 1
-    kill -KILL "$(job 1 .status.pid)"
-    started 1 2
-    touch open
-    yastatus --wait
-    [[ $(verdicts 1) == 'lost completed' ]]
+    lose_and_rerun
 }
 
 @test "a storm of kills on the queue, supervisors and keepers runs no job to its end twice" {

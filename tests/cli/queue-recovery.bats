@@ -79,12 +79,7 @@ kill_attempt() {
 @test "when only the supervisor dies, what it left is ended before the rerun" {
     yasub -- sh -c '[ ! -e started.1.1 ] || ! grep -qs "^State:.[^Z]" "/proc/$(cat started.1.1)/status" || exit 9
         '"$GATED"
-    started 1
-    kill -KILL "$(job 1 .status.pid)"
-    started 1 2
-    touch open
-    yastatus --wait
-    [[ $(verdicts 1) == 'lost completed' ]]
+    lose_and_rerun
 }
 
 @test "ranks that outlive both the queue and all of their supervisor are ended before the rerun" {

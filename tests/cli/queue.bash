@@ -66,6 +66,16 @@ verdicts() {
     job "$1" '[.attempts[].verdict] | join(" ")'
 }
 
+# lose_and_rerun: kills the supervisor of the gated job 1, which must then complete in its second attempt.
+lose_and_rerun() {
+    started 1
+    kill -KILL "$(job 1 .status.pid)"
+    started 1 2
+    touch open
+    yastatus --wait
+    [[ $(verdicts 1) == 'lost completed' ]]
+}
+
 # refused STATUS PATTERN COMMAND...: it exits with STATUS, and prints only one line, on standard error.
 refused() {
     local status=0 printed said
