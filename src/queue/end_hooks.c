@@ -22,8 +22,8 @@
 
 struct hook_run {
     struct store_end_hook hook;
-    char *outcome_path;
-    pid_t watcher; /* 0 once it has ended */
+    char *outcome_name; /* in the state folder, wherever that is moved */
+    pid_t watcher;      /* 0 once it has ended */
     int tries;
 };
 
@@ -32,7 +32,7 @@ static void free_run(void *pointer)
     struct hook_run *run = pointer;
     json_decref(run->hook.description);
     g_bytes_unref(run->hook.environment);
-    g_free(run->outcome_path);
+    g_free(run->outcome_name);
     g_free(run);
 }
 
@@ -119,16 +119,17 @@ G_GNUC_NORETURN static void become_watcher(const struct queue *queue, const stru
 
 static void begin(struct queue *queue, struct hook_run *run)
 {
-    int outcome = open(run->outcome_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int outcome = openat(queue->home->fd, run->outcome_name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (outcome < 0)
+        return;
     const struct child_options options = {CHILD_STREAMS(CHILD_NO_STREAM, outcome, CHILD_NO_STREAM),
                                           "yaendhook", .own_session = true};
     pid_t watcher = child_fork(&options, NULL);
     if (watcher == 0)
         become_watcher(queue, &run->hook);
-    if (outcome >= 0)
-        close(outcome);
+    close(outcome);
     run->watcher = MAX(watcher, 0);
-    /* A fork that fails is tried again in a later round, for as long as it takes. */
+    /* A start that fails is tried again in a later round, for as long as it takes. */
     run->tries += watcher > 0;
 }
 
@@ -136,7 +137,8 @@ static void begin(struct queue *queue, struct hook_run *run)
 static bool conclude(struct queue *queue, struct hook_run *run)
 {
     g_autofree char *outcome = NULL;
-    bool has_outcome = g_file_get_contents(run->outcome_path, &outcome, NULL, NULL) && *outcome;
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", queue->home->fd, run->outcome_name);
+    bool has_outcome = g_file_get_contents(path, &outcome, NULL, NULL) && *outcome;
     if (!has_outcome && run->tries < MOST_TRIES) {
         begin(queue, run);
         return false;
@@ -145,7 +147,7 @@ static bool conclude(struct queue *queue, struct hook_run *run)
     store_remove_end_hook(queue->store, run->hook.id);
     if (!store_commit(queue->store, NULL))
         return false;
-    unlink(run->outcome_path);
+    unlink(path);
     log_write(queue->log, "job %s: the --on-end command %s", variable_of(&run->hook, "YAWATCH_JOB_ID"),
               has_outcome ? outcome : "has left no outcome, and is given up on");
     return true;
@@ -160,8 +162,7 @@ static bool begin_next(struct queue *queue)
         free_run(run);
         return false;
     }
-    g_autofree char *name = g_strconcat("on-end-", json_get_text(run->hook.description, "name"), NULL);
-    run->outcome_path = home_file(queue->home, name);
+    run->outcome_name = g_strconcat("on-end-", json_get_text(run->hook.description, "name"), NULL);
     queue->end_hooks.last_begun = run->hook.id;
     queue->end_hooks.runs = g_list_prepend(queue->end_hooks.runs, run);
     begin(queue, run);
