@@ -64,7 +64,8 @@ int main(int argc, char **argv)
     g_autoptr(GOptionContext) parser = cli_new("yareport", "ID | IDS | REPORT", summary);
     g_option_context_add_main_entries(parser, entries, NULL);
     if (!g_option_context_parse(parser, &argc, &argv, &error) ||
-        (argc != 2 && !error_set(&error, "name one job id or one report; try yareport --help")))
+        (argc != 2 &&
+         !error_set(&error, "name one job id, ids as in 1-12 or 2,3, or one report; try yareport --help")))
         return cli_fail(error, EXIT_USAGE);
     return draw(argv[1], output, &error) ? cli_finish(0) : cli_fail(error, EXIT_REFUSED);
 }

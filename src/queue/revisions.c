@@ -33,10 +33,10 @@ static bool add_source(const struct job *job, void *context)
         store_get_inputs(store, job->submission, &environment, &script)) {
         sources->last_submission = job->submission;
         sources->bytes += BYTES_OF_A_SPEC + (script ? g_bytes_get_size(script) : 0);
-        json_array_append_new(sources->list,
-                              json_pack("{sI sI so so so}", "id", (json_int_t)job->id, "submission",
-                                        (json_int_t)job->submission, "backend", json_text(job->backend),
-                                        "spec", spec_pack(&spec), "script", wire_pack_blob(script)));
+        json_array_append_new(sources->list, json_pack("{sI sI si so so so}", "id", (json_int_t)job->id,
+                                                       "submission", (json_int_t)job->submission, "cores",
+                                                       job->cores, "backend", json_text(job->backend), "spec",
+                                                       spec_pack(&spec), "script", wire_pack_blob(script)));
     }
     sources->last_job = job->id;
     return sources->bytes < BYTES_A_PAGE && ++sources->jobs < JOBS_A_PAGE;

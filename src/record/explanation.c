@@ -11,7 +11,9 @@
 
 static void append_quote(GString *text, const char *lead, const char *quote)
 {
-    g_autofree char *printable = text_printable(quote, -1);
+    /* A shell's complaint begins with the long path of the queue's copy of the script. */
+    const char *copy = *quote == '/' && strstr(quote, "/running/") ? strstr(quote, "/script/") : NULL;
+    g_autofree char *printable = text_printable(copy ? copy + strlen("/script/") : quote, -1);
     g_strstrip(printable);
     bool is_long = g_utf8_strlen(printable, -1) > LONGEST_QUOTE;
     if (is_long)
@@ -59,12 +61,13 @@ static void explain_completion(GString *text, const json_t *attempt)
     const json_t *error = crash ? crash : standing_error(attempt);
     if (!error)
         return;
-    g_string_append(text, !crash ? "completed, but it ended in an error"
+    g_string_append(text, EXPLANATION_OF_COMPLETION);
+    g_string_append(text, !crash ? "it ended in an error"
                           : json_get_text(attempt, "program") ||
                                   json_array_size(json_object_get(crash, "ranks")) ||
                                   strstr(json_get_text(crash, "text"), "] Signal: ")
-                              ? "completed, but a rank crashed"
-                              : "completed, but a program crashed");
+                              ? "a rank crashed"
+                              : "a program crashed");
     append_error(text, ": ", error);
 }
 
@@ -72,7 +75,8 @@ static void explain_failure(GString *text, const json_t *attempt)
 {
     json_int_t status = json_integer_value(json_object_get(attempt, "exit_status"));
     g_string_append_printf(text, "exit status %" JSON_INTEGER_FORMAT, status);
-    if (status > EXIT_SIGNAL_BASE && status <= EXIT_SIGNAL_BASE + LAST_SIGNAL)
+    /* mpirun has statuses of its own up there. */
+    if (!standing_error(attempt) && status > EXIT_SIGNAL_BASE && status <= EXIT_SIGNAL_BASE + LAST_SIGNAL)
         g_string_append_printf(text, " (%s)", strsignal((int)status - EXIT_SIGNAL_BASE));
     if (standing_error(attempt))
         append_error(text, ": ", standing_error(attempt));
@@ -110,11 +114,12 @@ static void append_stuck_ranks(GString *text, const json_t *attempt)
     if (!is_script)
         text_append_ranges(text, (int *)(void *)numbers->data, numbers->len, MOST_RANGES);
     append_quote(text, is_script || numbers->len == 1 ? " is " : " are ", doing);
-    const char *child = json_get_text(json_object_get(first, "child"), "program");
-    if (child && !json_get_text(first, "call"))
-        append_quote(text, ", running ", child);
-    else if (json_get_text(first, "where"))
-        append_quote(text, ", in ", json_get_text(first, "where"));
+    const json_t *child = json_get_text(first, "call") ? NULL : json_object_get(first, "child");
+    if (json_get_text(child, "program"))
+        append_quote(text, ", running ", json_get_text(child, "program"));
+    const char *where = json_get_text(json_is_object(child) ? child : first, "where");
+    if (where)
+        append_quote(text, ", in ", where);
 }
 
 static void explain_hang(GString *text, const json_t *attempt)

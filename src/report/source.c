@@ -149,7 +149,10 @@ json_t *source_read_queued(const char *id, GError **error)
         return NULL;
     if (json_array_size(json_object_get(job, "attempts")) > 0)
         return g_steal_pointer(&job);
-    error_set(error, "no attempt of job %s has ended yet; yastatus -v -j %s shows it live", id, id);
+    if (json_get_text(job, "outcome"))
+        error_set(error, "job %s never ran, so there is nothing to draw", id);
+    else
+        error_set(error, "no attempt of job %s has ended yet; yastatus -v -j %s shows it live", id, id);
     return NULL;
 }
 

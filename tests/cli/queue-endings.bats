@@ -74,7 +74,7 @@ To run those again: yactl rerun 2' ]]
     [[ ${lines[2]} == *' exit status 139 (Segmentation fault)'* ]]
     [[ ${lines[3]} == *' the script is '*', running sleep'* ]]
     [[ ${lines[4]} == ' 4  completed '*' completed, but a rank crashed: mpirun noticed that process rank 1 '* ]]
-    [[ ${lines[7]} == '6 jobs: 2 failed, 1 stall, 3 completed; 0.'*' core-hours' ]]
+    [[ ${lines[7]} == '6 jobs: 2 failed, 1 stall, 1 completed with an error, 2 completed; 0.'*' core-hours' ]]
     [[ ${lines[8]} == 'To run the failures again: yactl rerun 1-3' ]]
     COLUMNS=80 yastatus -l | grep -Fx 'Job 1: exit status 1: cat: no-such-input: No such file or directory'
     job_is 3 '(.run_seconds - ([.attempts[] | .ended - .started] | add) | fabs < 0.01) and (.attempts | length) == 2' true
@@ -108,6 +108,17 @@ To run those again: yactl rerun 2' ]]
     rm job.sh
     refused 1 'job.sh: No such file' yactl rerun --new-script 1
     job_is 1 '"\(.state) \(.cores)"' 'DONE 2'
+}
+
+@test "a new script gets the cores that it needs, and a warning for a line that it has lost" {
+    start_queue 2
+    printf '#YA --stall 1h\n: mpirun -np 1 x\nexit 1\n' >job.sh
+    yasub job.sh
+    run -1 yastatus --wait
+    printf ': mpirun -np 2 x\n[ $YAWATCH_NCPUS = 2 ]\n' >job.sh
+    run -0 yactl rerun --new-script 1
+    [[ $output == *'Their options still hold'* ]]
+    yastatus --wait
 }
 
 @test "new options are refused while another job of the array would get them too" {

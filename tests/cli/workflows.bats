@@ -6,11 +6,11 @@ load queue
 @test "a Snakemake workflow with a hanging rule ends by itself, and reports that rule as failed" {
     only_in_wide_check
     need_program snakemake
-    printf '[yawatch]\nstall = 8s\ngrace = 1s\nretries = 0\n' >"$YAWATCH_SITE_CONFIG"
+    printf '[yawatch]\nstall = 8s\ngrace = 1s\n' >"$YAWATCH_SITE_CONFIG"
     printf '%s\n' 'rule all:' '    input: "good", "bad"' 'rule works:' '    output: "good"' '    shell: "touch {output}"' \
-        'rule hangs:' '    output: "bad"' '    shell: "sleep infinity"' >Snakefile
-    HOME=$PWD run -1 timeout 200 snakemake --profile "$SRCDIR/etc/snakemake" --keep-going
-    [[ $output == *'Error in rule hangs'* && $output != *'Error in rule works'* && -e good ]]
+        'rule hangs:' '    output: "bad"' "    shell: \"trap '' TERM; echo partial >{output}; sleep infinity\"" >Snakefile
+    HOME=$PWD run -1 timeout 200 snakemake --profile "$SRCDIR/etc/snakemake" --keep-going --restart-times 0
+    [[ $output == *'Error in rule hangs'* && $output != *'Error in rule works'* && -e good && ! -e bad ]]
     [[ $(yastatus --outcome -J works) == completed && $(yastatus --outcome -J hangs) == stall ]]
 }
 

@@ -7,6 +7,7 @@
 #include "src/base/text.h"
 #include "src/queue/client/cli.h"
 #include "src/queue/client/client.h"
+#include "src/queue/client/guess.h"
 #include "src/queue/client/job_options.h"
 #include "src/queue/client/script.h"
 #include "src/queue/protocol/spec.h"
@@ -54,6 +55,38 @@ static void drop_old_lines(struct script *script, GBytes *old_text)
         for (unsigned i = lists[k]->len; i-- > 0;)
             if (g_hash_table_contains(old, g_array_index(lists[k], struct script_directive, i).whole))
                 g_array_remove_index(lists[k], i);
+}
+
+static unsigned count_lines(const struct script *script)
+{
+    return script->directives->len + script->batch_lines->len;
+}
+
+/* Only options can be added to a stored job, so a line that was removed goes on as it was. */
+static void warn_of_removed_lines(const struct script *script, GBytes *old_text, const char *path)
+{
+    g_autoptr(Script) old =
+        script_parse(path, g_bytes_get_data(old_text, NULL), g_bytes_get_size(old_text), NULL);
+    if (old && count_lines(old) > count_lines(script))
+        text_complain(g_get_prgname(),
+                      "%s has fewer #YA or #SBATCH lines than before. Their options still hold; to be rid of "
+                      "them, submit the job anew",
+                      path);
+}
+
+static int guess_for(GBytes *text)
+{
+    return guess_cores(g_bytes_get_data(text, NULL), g_bytes_get_size(text));
+}
+
+/* A job that has just the cores which its old script suggested follows its new one. 0 for no change. */
+static int guess_cores_anew(const json_t *source, GBytes *old_text, const struct script *script)
+{
+    int cores = guess_for(script->text);
+    return wire_integer(source, "cores") == guess_for(old_text) && cores != guess_for(old_text) &&
+                   cores < SPEC_MOST_CORES
+               ? cores
+               : 0;
 }
 
 static void append_words(char ***words, const GPtrArray *more)
@@ -118,12 +151,12 @@ static bool read_new_options(struct job_options *options, const struct script *s
     char **rest = job_options_read(options, words, false, error);
     if (!rest || (*rest && !error_set(error, "'%s' is not an option", *rest)))
         return false;
-    const char *fixed = unchangeable_option(options, source);
-    if (fixed)
-        return error_set(error, "a rerun cannot change %s; submit the job anew", fixed);
     if (!job_options_read_batch_lines(options, script, path, json_get_text(source, "backend"), warnings,
                                       error))
         return false;
+    const char *fixed = unchangeable_option(options, source);
+    if (fixed)
+        return error_set(error, "a rerun cannot change %s; submit the job anew", fixed);
     for (unsigned i = 0; i < warnings->len; i++)
         warn(warnings->pdata[i]);
     return true;
@@ -162,6 +195,7 @@ static bool revise(struct revising *revising, const json_t *source, GError **err
     if (!script && !*revising->options)
         return true;
     if (script) {
+        warn_of_removed_lines(script, old_text, path);
         drop_old_lines(script, old_text);
         g_strfreev(spec.interpreter);
         spec.interpreter = g_strdupv(script->interpreter);
@@ -169,6 +203,8 @@ static bool revise(struct revising *revising, const json_t *source, GError **err
     g_autoptr(JobOptions) options = job_options_new();
     if (!read_new_options(options, script, path, source, revising->options, error))
         return false;
+    if (script && !options->cores && !options->sbatch.counts_tasks)
+        options->cores = guess_cores_anew(source, old_text, script);
     apply_options(&spec, options);
     json_array_append_new(revising->revisions,
                           json_pack("{sI so so si}", "id", (json_int_t)id, "spec", spec_pack(&spec), "script",

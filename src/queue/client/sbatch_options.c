@@ -12,7 +12,8 @@ static const struct clash {
     char letter;
     const char *why;
 } clashes[] = {
-    {"array", 'a', "give --array to yasub, or on a #YA line"},
+    {"array", 'a',
+     "give --array to yasub or on a #YA line, and use $YAWATCH_ARRAY_INDEX for $SLURM_ARRAY_TASK_ID"},
     {"output", 'o', "give --output to yasub, or on a #YA line"},
     {"error", 'e', "give --error to yasub, or on a #YA line"},
     {"chdir", 'D', "give --chdir to yasub, or on a #YA line"},
@@ -71,6 +72,10 @@ static void add(struct sbatch_options *options, const char *word, const char *or
         options->name = g_strdup(value_of(word));
         return;
     }
+    if (names(word, "dependency", 'd'))
+        g_ptr_array_add(options->warnings, g_strdup_printf("%s %.200s means Slurm's own ids, and singleton "
+                                                           "has no effect; for the queue's jobs, use --after",
+                                                           origin, word));
     options->counts_tasks |= g_str_has_prefix(word, "--nt") || word[1] == 'n';
     g_ptr_array_add(options->words, g_strdup(word));
 }

@@ -6,7 +6,7 @@
 
 struct sbatch_options {
     GPtrArray *words;    /* each option as one word, with its value */
-    GPtrArray *warnings; /* about those that clash with the queue, and were dropped */
+    GPtrArray *warnings; /* about those that clash with the queue */
     char *name;          /* from --job-name, or NULL */
     bool counts_tasks;   /* so that we need not guess their number */
 };

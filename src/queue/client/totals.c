@@ -7,6 +7,7 @@
 #include "src/queue/client/view.h"
 #include "src/queue/protocol/ranges.h"
 #include "src/queue/protocol/wire.h"
+#include "src/record/explanation.h"
 
 #define HOUR_S 3600.0
 #define MOST_NOTES 10
@@ -58,7 +59,10 @@ static void add_long_note(struct totals *totals, const char *text, int64_t id)
 
 void totals_add(struct totals *totals, const json_t *job, double now)
 {
-    const char *state = phrase_state(job);
+    const char *reason = phrase_reason(job);
+    const char *state = reason && g_str_has_prefix(reason, EXPLANATION_OF_COMPLETION)
+                            ? "completed with an error"
+                            : phrase_state(job);
     totals->jobs++;
     totals->ended += json_get_text(job, "outcome") != NULL;
     json_object_set_new(totals->by_state, state, json_integer(wire_integer(totals->by_state, state) + 1));
