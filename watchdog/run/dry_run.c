@@ -3,6 +3,7 @@
 #include "src/base/duration.h"
 #include "src/base/settings_file.h"
 #include "src/base/site_file.h"
+#include "watchdog/run/allocation.h"
 #include "watchdog/run/notices.h"
 
 #define MOST_SPARED 1000
@@ -121,9 +122,10 @@ void dry_run_conclude(struct dry_run *dry_run, struct result *result, int64_t in
         interrupted_us || result->verdict == VERDICT_CANCELLED || result->verdict == VERDICT_FAILED;
     if (!ended_from_outside || !dry_run->last_hang || result->diagnosis->len > 0)
         return;
-    int64_t dying_us = interrupted_us
-                           ? interrupted_us
-                           : result->ended_us - (result->verdict == VERDICT_FAILED ? LAST_MOVES_US : 0);
+    /* Before its SIGTERM, Slurm writes to the job's output and sends a SIGCONT, which launchers answer. */
+    bool moved_first = interrupted_us ? allocation_exists() : result->verdict == VERDICT_FAILED;
+    int64_t dying_us =
+        (interrupted_us ? interrupted_us : result->ended_us) - (moved_first ? LAST_MOVES_US : 0);
     const struct spared_verdict *standing = NULL;
     for (unsigned i = 0; i < result->spared->len; i++) {
         struct spared_verdict *spared = &g_array_index(result->spared, struct spared_verdict, i);
