@@ -56,14 +56,14 @@ def storm(most_kills: int, chance: random.Random) -> tuple[collections.Counter, 
         jobs = list_jobs()
         if all(job["state"] == "DONE" for job in jobs):
             break
-        time.sleep(chance.uniform(0, 0.15))
+        time.sleep(chance.uniform(0, 0.05))
         victims = [(int(pid), "yaqueued", "") for pid in lines_of("state/yaqueued.pid") if chance.random() < 0.5]
         keepers = dict(line.split() for line in lines_of("starts"))
         for job in jobs:
             attempt = f"{job['id']}.{job['attempt']}"
-            if job["status"] and chance.random() < 0.35:
+            if job["status"] and chance.random() < 0.7:
                 victims.append((job["status"]["pid"], "yawatch", attempt))
-            if job["status"] and attempt in keepers and chance.random() < 0.1:
+            if job["status"] and attempt in keepers and chance.random() < 0.15:
                 victims.append((int(keepers[attempt]), "yakeeper", attempt))
         chance.shuffle(victims)
         for pid, name, attempt in victims:
