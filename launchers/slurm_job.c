@@ -7,10 +7,9 @@
 #include <unistd.h>
 
 #include "launchers/slurm.h"
-#include "src/base/command.h"
+#include "launchers/slurm_command.h"
 #include "src/base/error.h"
 
-#define PATIENCE_S 30
 /* squeue would wrap a larger number around, to another job's. */
 #define LARGEST_ID G_MAXINT32
 
@@ -25,27 +24,6 @@ enum column {
     REASON,
     COLUMN_COUNT
 };
-
-/* We may run inside another allocation, or with a user's filters for squeue. Only the variables that lead to
- * the controller stay. */
-static char **neutral_environment(void)
-{
-    char **environment = g_get_environ();
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        if (fnmatch("@(SQUEUE_*|SCONTROL_*|SLURM_!(CONF*|JWT|SACK_*)|OMPI_YAWATCH_*)", *name, FNM_EXTMATCH) ==
-            0)
-            environment = g_environ_unsetenv(environment, *name);
-    return environment;
-}
-
-/* The lines of the answer, or NULL. */
-static char **ask(const char *const *argv, GError **error)
-{
-    g_auto(GStrv) environment = neutral_environment();
-    g_autofree char *output = command_output(argv, environment, PATIENCE_S, error);
-    return output ? g_strsplit(output, "\n", 0) : NULL;
-}
 
 /* TEXT as Slurm spells it. A component, as in 120+1, stands for its whole job. */
 static char *parse_name(const char *text, GError **error)
@@ -77,7 +55,7 @@ static bool has_commands(GError **error)
 static GPtrArray *list_rows(const char *name, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_auto(GStrv) lines = ask(
+    g_auto(GStrv) lines = slurm_command_lines(
         (const char *const[]){"squeue", "--noheader", "--all", "--states=all", FORMAT, "--jobs", name, NULL},
         &failure);
     if (!lines && !strstr(failure->message, "Invalid job id")) {
@@ -176,7 +154,7 @@ static bool add_component(struct slurm_job *job, char *const *row, GError **erro
     if (!nodes)
         return error_set(error, "job %s has %s nodes, and yawatch follows 1 to %d", job->name, row[NODES],
                          REACH_MOST_NODES);
-    g_auto(GStrv) environment = neutral_environment();
+    g_auto(GStrv) environment = slurm_command_environment();
     /* srun knows a component only by its place in the whole job. */
     const char *place = strchr(row[NAME], '+');
     g_autofree char *id = g_strconcat("--jobid=", place ? job->name : row[ID], NULL);
@@ -190,7 +168,8 @@ struct slurm_job *slurm_job_find(const char *text, GError **error)
 {
     g_autofree char *name = parse_name(text, error);
     g_autoptr(GPtrArray) rows = name && has_commands(error) ? list_components(name, error) : NULL;
-    g_auto(GStrv) version = rows ? ask((const char *const[]){"srun", "--version", NULL}, error) : NULL;
+    g_auto(GStrv) version =
+        rows ? slurm_command_lines((const char *const[]){"srun", "--version", NULL}, error) : NULL;
     if (!version || !slurm_can_overlap(version, error))
         return NULL;
     const char *shown = ((char **)rows->pdata[0])[NAME];
@@ -221,7 +200,8 @@ bool slurm_job_still_runs(const struct slurm_job *job, GError **error)
 char **slurm_job_output_files(const struct slurm_job *job)
 {
     /* Unlike squeue, scontrol fills in the patterns of a file's name. */
-    g_auto(GStrv) lines = ask((const char *const[]){"scontrol", "show", "job", job->name, NULL}, NULL);
+    g_auto(GStrv) lines =
+        slurm_command_lines((const char *const[]){"scontrol", "show", "job", job->name, NULL}, NULL);
     GPtrArray *files = g_ptr_array_new();
     for (char **line = lines; line && *line; line++) {
         if (fnmatch("Std@(Out|Err)=/*", g_strchug(*line), FNM_EXTMATCH) == 0)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "launchers/slurm.h"
-#include "src/base/command.h"
+#include "launchers/slurm_command.h"
 #include "src/base/duration.h"
 
 bool allocation_exists(void)
@@ -30,12 +30,10 @@ int64_t allocation_time_left(void)
     if (!allocation_exists())
         return DURATION_OFF;
     g_autofree char *job = allocation_own_job();
-    g_autofree char *left =
-        command_output((const char *const[]){"squeue", "--noheader", "--format=%L", "--jobs", job, NULL},
-                       NULL, ALLOCATION_PATIENCE_S, NULL);
+    g_auto(GStrv) lines = slurm_command_lines(
+        (const char *const[]){"squeue", "--noheader", "--format=%L", "--jobs", job, NULL}, NULL);
     /* A heterogeneous job has a line for each component. */
-    if (left)
-        left[strcspn(left, "\n")] = '\0';
+    char *left = lines ? lines[0] : NULL;
     /* [DAYS-][HOURS:]MINUTES:SECONDS, or a word. */
     const char *dash = left ? strchr(g_strstrip(left), '-') : NULL;
     int64_t left_us;

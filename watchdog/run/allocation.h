@@ -7,9 +7,6 @@
 
 #include "src/record/json.h"
 
-/* For one of Slurm's commands. */
-#define ALLOCATION_PATIENCE_S 30
-
 bool allocation_exists(void);
 
 /* How often Slurm has started the job before. */

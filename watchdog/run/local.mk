@@ -24,7 +24,8 @@ librun_a_SOURCES = \
 	watchdog/run/watch_json.c watchdog/run/watch_json.h
 
 WATCHDOG_UNIT_TESTS += \
-	tests/unit/record/result.c
+	tests/unit/record/result.c \
+	tests/unit/watchdog/run/slurm_filters.c
 
 EXTRA_DIST += tests/programs/hang-files.c tests/programs/no-threads.c
 

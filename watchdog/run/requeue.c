@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/base/command.h"
+#include "launchers/slurm_command.h"
 #include "watchdog/run/allocation.h"
 
 enum job_field {
@@ -23,10 +23,11 @@ enum node_field {
     NODE_FIELDS,
 };
 
+/* None if the command fails. */
 static char **lines_of(const char *const *argv)
 {
-    g_autofree char *output = command_output(argv, NULL, ALLOCATION_PATIENCE_S, NULL);
-    return g_strsplit(output ? g_strstrip(output) : "", "\n", 0);
+    char **lines = slurm_command_lines(argv, NULL);
+    return lines ? lines : g_new0(char *, 1);
 }
 
 static bool is_unset(const char *field)
@@ -100,9 +101,9 @@ bool requeue_job(const char *avoided, GError **error)
     static const char both[] = "trap '' TERM; printf 'requeue %s\\nupdate JobId=%s ExcNodeList=%s\\n' \"$0\" "
                                "\"$0\" \"$1\" | scontrol";
     g_autofree char *id = allocation_own_job();
-    g_autofree char *output =
-        command_output(avoided ? (const char *const[]){"sh", "-c", both, id, avoided, NULL}
-                               : (const char *const[]){"scontrol", "requeue", id, NULL},
-                       NULL, ALLOCATION_PATIENCE_S, error);
+    g_auto(GStrv) output =
+        slurm_command_lines(avoided ? (const char *const[]){"sh", "-c", both, id, avoided, NULL}
+                                    : (const char *const[]){"scontrol", "requeue", id, NULL},
+                            error);
     return output != NULL;
 }

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "src/base/command.h"
+#include "launchers/slurm_command.h"
 #include "watchdog/probe/proc/procfile.h"
 #include "watchdog/run/allocation.h"
 
@@ -21,12 +21,11 @@ static unsigned count_sruns(const struct family *family)
     return count;
 }
 
-/* LISTING has lines such as "12.3 NAME". The components of a heterogeneous step share its number. */
-static unsigned count_steps(const char *listing)
+/* LINES are such as "12.3 NAME". The components of a heterogeneous step share its number. */
+static unsigned count_steps(char *const *lines)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_auto(GStrv) lines = g_strsplit(listing, "\n", 0);
-    for (char **line = lines; *line; line++) {
+    for (char *const *line = lines; *line; line++) {
         const char *number = strchr(*line, '.');
         if (number && g_ascii_isdigit(number[1]) && !g_str_has_suffix(*line, " yawatch"))
             g_hash_table_add(numbers, g_strndup(number, strcspn(number, "+ ")));
@@ -54,9 +53,9 @@ static bool has_login(void)
 const char *visitors_find(const struct family *family)
 {
     g_autofree char *job = allocation_own_job();
-    g_autofree char *listing = command_output(
-        (const char *const[]){"squeue", "--noheader", "--steps", "--format=%i %j", "--jobs", job, NULL}, NULL,
-        ALLOCATION_PATIENCE_S, NULL);
+    g_auto(GStrv) listing = slurm_command_lines(
+        (const char *const[]){"squeue", "--noheader", "--steps", "--format=%i %j", "--jobs", job, NULL},
+        NULL);
     return !listing                                     ? "squeue does not tell which steps it has"
            : count_steps(listing) > count_sruns(family) ? "it has a step that its script did not start"
            : has_login()                                ? "its owner is logged in to its node"
