@@ -84,10 +84,7 @@ static json_t *variables_of(struct store *store, const struct job *job)
 
 void end_summary_note(struct store *store, const struct job *job)
 {
-    g_auto(Job) unfinished = {0};
-    if (job->array_index >= 0 &&
-        store_get_job(store, store_first_unfinished(store, job->submission), &unfinished) &&
-        unfinished.submission == job->submission)
+    if (job->array_index >= 0 && store_unfinished_of_submission(store, job->submission))
         return;
     g_auto(Spec) spec = {0};
     g_autoptr(GBytes) environment = NULL;

@@ -40,6 +40,7 @@ libqueue_a_SOURCES = \
 	src/queue/end_hooks.c src/queue/end_hooks.h \
 	src/queue/end_summary.c src/queue/end_summary.h \
 	src/queue/inquiry.c src/queue/inquiry.h \
+	src/queue/job_limits.c src/queue/job_limits.h \
 	src/queue/launch.c src/queue/launch.h \
 	src/queue/lifecycle.c src/queue/lifecycle.h \
 	src/queue/listing.c \

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "src/base/error.h"
+#include "src/queue/job_limits.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/selection.h"
 
@@ -60,14 +61,34 @@ static bool change_cores(struct request *request, const struct job *job, GError 
     int64_t cores = CLAMP(wire_integer(request->body, "cores"), 0, SPEC_MOST_CORES);
     int total = placement_total(request->queue->placement);
     const struct backend *backend = backend_find(job->backend);
-    if (backend && backend->cores == CORES_OWN && cores > total)
-        return error_set(
-            error, "job %" PRId64 " could never start: it needs %" PRId64 " cores, and the queue has %d",
-            job->id, cores, total);
+    if (backend && !job_limits_check_cores(backend, cores, total, error))
+        return false;
     /* All of a node is stored as none. */
     if (cores > 0)
         store_set_cores(request->queue->store, job->submission, cores < SPEC_MOST_CORES ? (int)cores : 0);
     return true;
+}
+
+static bool widen_marks(const struct job *job, void *context)
+{
+    struct spec_marks *marks = context;
+    if (job->submission != marks->array)
+        return false;
+    marks->job = job->id;
+    marks->index = MAX(marks->index, job->array_index);
+    marks->attempt = MAX(marks->attempt, job->attempt);
+    return true;
+}
+
+/* Every job of the array gets the new names, and its attempts go on counting from the last. */
+static bool check_output_names(struct store *store, const struct job *job, const struct spec *spec,
+                               GError **error)
+{
+    struct spec_marks marks = {.array = job->submission, .label = job->label};
+    store_each_job(store, &(struct store_filter){.ids = {job->submission, RANGES_LARGEST_ID}}, widen_marks,
+                   &marks);
+    marks.attempt += spec->retries + 1;
+    return job_limits_check_output_names(spec, &marks, error);
 }
 
 bool revisions_handle_revise(struct request *request, GError **error)
@@ -75,21 +96,22 @@ bool revisions_handle_revise(struct request *request, GError **error)
     struct store *store = request->queue->store;
     int64_t id = wire_integer(request->body, "id");
     g_auto(Job) job = {0};
-    g_auto(Job) unfinished = {0};
     if (!store_get_job(store, id, &job))
         return error_set(error, "there is no job %" PRId64, id);
-    if (store_get_job(store, store_first_unfinished(store, job.submission), &unfinished) &&
-        unfinished.submission == job.submission)
+    int64_t unfinished = store_unfinished_of_submission(store, job.submission);
+    if (unfinished)
         return error_set(error,
                          "job %" PRId64 " shares its script and options with job %" PRId64
                          ", which has not ended; wait for that one, or cancel it",
-                         id, unfinished.id);
+                         id, unfinished);
     g_auto(Spec) spec = {0};
     if (!spec_unpack(json_object_get(request->body, "spec"), &spec, error))
         return false;
     g_autoptr(GBytes) script = wire_unpack_blob(json_object_get(request->body, "script"));
     if (script && (!spec.interpreter[0] || g_bytes_get_size(script) > SPEC_LARGEST_PART))
         return error_set(error, "the request has a malformed script");
+    if (!check_output_names(store, &job, &spec, error))
+        return false;
     store_revise_submission(store, job.submission, &spec, script);
     request->log_line = g_strdup_printf("job %" PRId64 ": its script or options are replaced", id);
     return change_cores(request, &job, error);

@@ -1,10 +1,10 @@
 /* Takes a submission, or refuses it at once. */
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "src/base/error.h"
+#include "src/queue/job_limits.h"
 #include "src/queue/lifecycle.h"
 #include "src/queue/protocol/wire.h"
 #include "src/queue/requests.h"
@@ -51,9 +51,9 @@ static bool read_job(const struct request *request, struct job *job, GError **er
     const struct backend *backend = backend_find(name);
     if (!backend)
         return error_set(error, "this version has no backend '%s'", name);
-    if (backend->cores == CORES_OWN && cores > total && !json_is_true(json_object_get(body, "cores_guessed")))
-        return error_set(error, "the job can never start: it needs %" PRId64 " cores, and the queue has %d",
-                         cores, total);
+    if (!json_is_true(json_object_get(body, "cores_guessed")) &&
+        !job_limits_check_cores(backend, cores, total, error))
+        return false;
     *job = (struct job){
         .array_limit = (int)limit,
         .label = g_strdup(label),
@@ -66,47 +66,15 @@ static bool read_job(const struct request *request, struct job *job, GError **er
     return true;
 }
 
-/* SPARE bytes are kept for the ending of a draft. */
-static bool check_length(const char *path, size_t spare, GError **error)
-{
-    g_auto(GStrv) names = g_strsplit(path, "/", 0);
-    for (char **name = names; *name; name++) {
-        size_t most = NAME_MAX - (name[1] ? 0 : spare);
-        if (strlen(*name) > most)
-            return error_set(error,
-                             "the output name '%.40s...' is too long: it has %zu bytes, and may have %zu",
-                             *name, strlen(*name), most);
-    }
-    return strlen(path) + spare < PATH_MAX ||
-           error_set(error, "the output path '%.40s...' is too long: it has %zu bytes, and may have %zu",
-                     path, strlen(path), PATH_MAX - 1 - spare);
-}
-
-/* As they are for the last attempt of the last job, when the numbers in them are longest. */
-static bool check_output_names(const struct request *request, const struct job *job, const struct spec *spec,
-                               GError **error)
+/* Those of the last attempt of the last job. */
+static struct spec_marks longest_marks(const struct request *request, const struct job *job,
+                                       const struct spec *spec)
 {
     const json_t *indices = json_object_get(request->body, "array");
     size_t last = MAX(json_array_size(indices), 1) - 1;
     int index = (int)CLAMP(json_integer_value(json_array_get(indices, last)), 0, ARRAY_LARGEST_INDEX);
-    struct spec_marks marks = {job->submission + (int64_t)last, job->submission, index, spec->retries + 1,
+    return (struct spec_marks){job->submission + (int64_t)last, job->submission, index, spec->retries + 1,
                                job->label};
-    const struct {
-        const char *pattern;
-        size_t spare;
-    } files[] = {{spec->output, 0}, {spec->error, 0}, {spec->report, strlen(".XXXXXX")}};
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *path = spec_expand(spec, files[i].pattern, &marks);
-        if (path && !check_length(path, files[i].spare, error))
-            return false;
-    }
-    for (char **pattern = spec->fetch; pattern && *pattern; pattern++) {
-        /* Only with brackets can a glob be much longer than what it names. */
-        g_autofree char *path = strchr(*pattern, '[') ? NULL : spec_expand(spec, *pattern, &marks);
-        if (path && !check_length(path, 0, error))
-            return false;
-    }
-    return true;
 }
 
 static bool add_submission(const struct request *request, struct job *job, GError **error)
@@ -124,7 +92,8 @@ static bool add_submission(const struct request *request, struct job *job, GErro
     g_autofree char *inputs = inputs_folder(request->queue->home, spec.inputs);
     if (inputs && access(inputs, F_OK) != 0)
         return error_from_errno(error, "the copy of the job's input files is gone: %s", inputs);
-    if (!check_output_names(request, job, &spec, error))
+    struct spec_marks marks = longest_marks(request, job, &spec);
+    if (!job_limits_check_output_names(&spec, &marks, error))
         return false;
     job->engine = g_strdup(json_get_text(spec.engine, "name"));
     if (json_array_size(json_object_get(spec.engine, "platforms")) > 0)

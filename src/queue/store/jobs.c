@@ -202,6 +202,12 @@ int64_t store_first_unfinished(struct store *store, int64_t from)
                    "I", from);
 }
 
+int64_t store_unfinished_of_submission(struct store *store, int64_t submission)
+{
+    int64_t id = store_first_unfinished(store, submission);
+    return id < store_submission_end(store, submission) ? id : 0;
+}
+
 int64_t store_last_unfinished(struct store *store, const struct store_filter *filter)
 {
     return sql_run(store, "SELECT id FROM jobs " FILTERED_UNFINISHED "ORDER BY id DESC LIMIT 1", "IIs",

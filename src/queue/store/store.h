@@ -69,6 +69,8 @@ int64_t store_count_jobs(struct store *store, struct range ids);
 int64_t store_count_unfinished(struct store *store);
 /* The lowest unfinished id from FROM on, or 0. */
 int64_t store_first_unfinished(struct store *store, int64_t from);
+/* The lowest unfinished id among the jobs of SUBMISSION, or 0. */
+int64_t store_unfinished_of_submission(struct store *store, int64_t submission);
 /* The highest unfinished id that FILTER lets through, or 0. */
 int64_t store_last_unfinished(struct store *store, const struct store_filter *filter);
 

@@ -145,6 +145,19 @@ TEST(a_failure_cancels_what_needs_it_and_nothing_else)
     end(store);
 }
 
+TEST(an_array_is_unfinished_only_by_its_own_jobs)
+{
+    struct store *store = begin("unfinished.db");
+    submit(store, 2, 0, 0);
+    submit(store, 1, 0, 0);
+    attempt(store, 1, VERDICT_COMPLETED, false);
+    CU_ASSERT_EQUAL(store_unfinished_of_submission(store, 1), 2);
+    attempt(store, 2, VERDICT_COMPLETED, false);
+    CU_ASSERT_EQUAL(store_unfinished_of_submission(store, 1), 0);
+    CU_ASSERT_EQUAL(store_unfinished_of_submission(store, 3), 3);
+    end(store);
+}
+
 TEST(a_long_chain_is_cancelled_to_its_end)
 {
     struct store *store = begin("chain.db");
