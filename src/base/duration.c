@@ -62,6 +62,17 @@ bool duration_parse(const char *text, int64_t *duration_us, GError **error)
     return true;
 }
 
+bool duration_parse_age(const char *text, int64_t *age_us, GError **error)
+{
+    int64_t parsed_us = 0;
+    if (!duration_parse(text, &parsed_us, error))
+        return false;
+    if (parsed_us > 0 && !text[strspn(text, DIGITS ". \t")])
+        return error_set(error, "'%s' needs a unit, as in 30d, 12h or 90s", text);
+    *age_us = parsed_us;
+    return true;
+}
+
 char *duration_format(int64_t duration_us)
 {
     if (duration_us >= DURATION_OFF)

@@ -42,11 +42,10 @@ static bool add_details(json_t *request, const char *action, const struct detail
                                                        SPEC_LARGEST_PRIORITY, &priority, NULL))
         return error_set(error, "--to: '%s' is not a whole number from -%d to %d", details->priority,
                          SPEC_LARGEST_PRIORITY, SPEC_LARGEST_PRIORITY);
-    if (details->age && !duration_parse(details->age, &age_us, error))
+    if (details->age && !duration_parse_age(details->age, &age_us, error)) {
+        g_prefix_error(error, "--older-than: ");
         return false;
-    /* Whoever types 30 means days, and a purge cannot be undone. */
-    if (age_us > 0 && !details->age[strspn(details->age, "0123456789.+ \t")])
-        return error_set(error, "--older-than: '%s' needs a unit, as in 30d, 12h or 90s", details->age);
+    }
     json_object_set_new(request, "priority", json_integer(priority));
     json_object_set_new(request, "older_than", json_integer(age_us));
     json_object_set_new(request, "new_script", json_boolean(details->new_script));

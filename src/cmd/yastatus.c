@@ -81,11 +81,10 @@ static bool add_filters(json_t *selection, const struct choices *choices, const 
         !mode || (mode->run != status_wait && mode->run != status_watch && mode->run != status_follow);
     if (!lists && (choices->failed || choices->age))
         return error_set(error, "--failed and --since do not go with --%s", mode->name);
-    if (choices->age && !duration_parse(choices->age, &age_us, error))
+    if (choices->age && !duration_parse_age(choices->age, &age_us, error)) {
+        g_prefix_error(error, "--since: ");
         return false;
-    /* Whoever types 12 hardly means seconds. */
-    if (age_us > 0 && !choices->age[strspn(choices->age, "0123456789.+ \t")])
-        return error_set(error, "--since: '%s' needs a unit, as in 12h or 2d", choices->age);
+    }
     if (choices->age)
         json_object_set_new(selection, "since", json_real(phrase_now() - duration_seconds(age_us)));
     if (choices->failed)

@@ -31,6 +31,15 @@ TEST(bad_durations_are_refused_and_change_nothing)
     }
 }
 
+TEST(an_age_needs_a_unit_unless_it_is_zero)
+{
+    int64_t us = 7;
+    CU_ASSERT(!duration_parse_age("30", &us, NULL) && !duration_parse_age(" 1.5 ", &us, NULL) && us == 7);
+    CU_ASSERT(duration_parse_age("30s", &us, NULL) && us == 30 * SECOND_US);
+    CU_ASSERT(duration_parse_age("1:30", &us, NULL) && us == 90 * SECOND_US);
+    CU_ASSERT(duration_parse_age("0", &us, NULL) && us == 0);
+}
+
 TEST(a_formatted_duration_reads_back_nearly_equal)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
