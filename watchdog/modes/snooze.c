@@ -1,6 +1,6 @@
 #include "watchdog/modes/modes.h"
 
-#include <string.h>
+#include <signal.h>
 
 #include "src/base/duration.h"
 #include "src/base/error.h"
@@ -13,12 +13,9 @@
 /* The signal would end any process that does not expect it, so it must be blocked there. */
 static bool is_supervisor(const struct proctable_row *row)
 {
-    char status[2048];
-    const char *blocked =
-        procfile_read(status, sizeof status, "%d/status", row->pid) ? strstr(status, "SigBlk:") : NULL;
     g_autofree char *program = procfile_program(row->pid);
-    return g_strcmp0(program, "yawatch") == 0 && blocked &&
-           (g_ascii_strtoull(blocked + strlen("SigBlk:"), NULL, 16) >> (SIGNAL_SNOOZE - 1) & 1);
+    return g_strcmp0(program, "yawatch") == 0 &&
+           procfile_has_signal(procfile_signals(row->pid).blocked, SIGNAL_SNOOZE);
 }
 
 static bool send_snooze(int pid, int64_t duration_us, GError **error)

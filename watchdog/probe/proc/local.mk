@@ -16,4 +16,5 @@ libproc_a_SOURCES = \
 
 WATCHDOG_UNIT_TESTS += \
 	tests/unit/watchdog/probe/fabric.c \
+	tests/unit/watchdog/probe/procfile.c \
 	tests/unit/watchdog/probe/proctable.c

@@ -150,12 +150,26 @@ int procfile_inner_tid(int tid)
     return (int)strtol(strrchr(line, '\t'), NULL, 10);
 }
 
+static uint64_t signal_set_of(const char *text, const char *name)
+{
+    const char *field = strstr(text, name);
+    return field ? strtoull(field + strlen(name), NULL, 16) : 0;
+}
+
+struct procfile_signals procfile_signals(int tid)
+{
+    /* The lines come after the list of groups. */
+    char text[16 * 1024];
+    if (!procfile_read(text, sizeof text, "%d/task/%d/status", tid, tid))
+        return (struct procfile_signals){0};
+    return (struct procfile_signals){signal_set_of(text, "\nSigBlk:"), signal_set_of(text, "\nSigIgn:"),
+                                     signal_set_of(text, "\nSigCgt:")};
+}
+
 bool procfile_ignores_interrupts(int pid)
 {
-    const uint64_t both = 1 << (SIGINT - 1) | 1 << (SIGQUIT - 1);
-    char text[4096];
-    const char *field = procfile_read(text, sizeof text, "%d/status", pid) ? strstr(text, "\nSigIgn:") : NULL;
-    return field && (strtoull(field + strlen("\nSigIgn:"), NULL, 16) & both) == both;
+    uint64_t ignored = procfile_signals(pid).ignored;
+    return procfile_has_signal(ignored, SIGINT) && procfile_has_signal(ignored, SIGQUIT);
 }
 
 int64_t procfile_sleeps(int pid, int tid)

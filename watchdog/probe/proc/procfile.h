@@ -25,6 +25,12 @@ struct procfile_mapping {
     const char *path; /* empty when anonymous */
 };
 
+struct procfile_signals {
+    uint64_t blocked;
+    uint64_t ignored;
+    uint64_t caught;
+};
+
 typedef void procfile_mapping_fn(const struct procfile_mapping *mapping, void *context);
 typedef void procfile_descriptor_fn(int fd, const char *target, void *context);
 
@@ -47,6 +53,14 @@ int procfile_tracer(int pid, int tid);
 int procfile_inner_tid(int tid); /* in its own namespace of pids, as in a container */
 int64_t procfile_sleeps(int pid, int tid);
 enum procfile_activity procfile_syscall(int pid, int tid, struct procfile_syscall *call);
+
+/* All are empty for a thread that has gone. */
+struct procfile_signals procfile_signals(int tid);
+
+static inline bool procfile_has_signal(uint64_t set, int signal)
+{
+    return set >> (signal - 1) & 1;
+}
 
 /* What descriptor FD is open on, or NULL. It never touches the file itself. The caller frees it. */
 char *procfile_descriptor(int pid, int fd);

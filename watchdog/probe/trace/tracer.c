@@ -26,7 +26,7 @@ struct tracee {
     bool wanted; /* they should stay so */
     bool late;   /* it has yet to stop for us */
     bool runs_own_code;
-    struct thread_signals signals; /* when it was armed */
+    struct procfile_signals signals; /* when it was armed */
     /* When we last found it running, since it has been waiting to be disarmed. */
     bool seen_running;
     struct cpu_ticks ticks;
@@ -152,7 +152,7 @@ static void release(struct tracer *tracer, int tid, int status)
     /* Only a detached thread stays in a job-control stop. After a fork, a SIGCHLD is to come. */
     tracee->wanted &= !hit && !group_stop && (event == 0 || event == PTRACE_EVENT_STOP);
     if (tracee->wanted && signal && signal != SIGPIPE &&
-        thread_signals_has(thread_signals_read(tid).ignored, signal))
+        procfile_has_signal(thread_signals_read(tid).ignored, signal))
         tracee->wanted = on_ignored_signal(tracer, tracee, spoilt);
     if (tracee->armed && !tracee->wanted)
         machine_set_breakpoints(tid, NULL, 0);
@@ -287,7 +287,7 @@ enum snapshot_result tracer_snapshot(struct tracer *tracer, int pid, int tid, bo
 
 static bool may_arm(struct tracer *tracer, const struct breakpoint_request *request)
 {
-    struct thread_signals signals = thread_signals_read(request->tid);
+    struct procfile_signals signals = thread_signals_read(request->tid);
     if (!thread_signals_allow_trap(&signals) ||
         (request->runs_own_code &&
          g_hash_table_contains(tracer->ignored_signals, GINT_TO_POINTER(request->pid))))
