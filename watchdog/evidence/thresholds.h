@@ -21,6 +21,10 @@
 #define HEAVY_SHARE 0.03
 #define HEAVY_BYTES_PER_SECOND (256 * KIBIBYTE)
 
+/* What an exited command has left running is at work if it writes heavily, or takes this share of a core: far
+ * above a monitor, and far below a compressor or a copy. */
+#define LEFT_RUNNING_SHARE 0.25
+
 /* REASON_READ: a thread that is woken through a pipe or an eventfd reads less in a round. */
 #define READ_TRICKLE 64
 

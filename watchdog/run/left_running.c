@@ -4,15 +4,13 @@
 
 #include "src/base/duration.h"
 #include "src/base/text.h"
+#include "watchdog/evidence/thresholds.h"
 #include "watchdog/probe/proc/procfile.h"
 
 /* A tee behind the command needs a moment to write its last lines. Work is judged over the same span. */
 #define SPAN_US SECOND_US
 #define FIRST_POLL_US MILLISECOND_US
 #define POLL_US (50 * MILLISECOND_US)
-/* Far above a monitor, and far below a compressor or a copy. */
-#define HEAVY_CPU_US (SPAN_US / 4)
-#define HEAVY_BYTES (256 * 1024)
 #define MOST_NAMES 100
 
 struct usage {
@@ -110,7 +108,8 @@ static enum span watch_a_span(const struct reaper *reaper, const struct streams 
             *worker = name_of(now.runner);
         }
     }
-    if (used.cpu_us >= HEAVY_CPU_US || used.written >= HEAVY_BYTES || 2 * running > polls)
+    if (used.cpu_us >= (int64_t)(LEFT_RUNNING_SHARE * SPAN_US) ||
+        used.written >= HEAVY_BYTES_PER_SECOND * SPAN_US / SECOND_US || 2 * running > polls)
         return SPAN_HEAVY;
     return held_up ? SPAN_HELD_UP : SPAN_LIGHT;
 }
