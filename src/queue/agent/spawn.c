@@ -77,7 +77,7 @@ static uint64_t start_time(const char *pid)
     if (!g_file_get_contents(path, &text, NULL, NULL) || !strrchr(text, ')'))
         return 0;
     if (strcmp(pid, "self") != 0 &&
-        g_regex_match_simple("^\\d+ \\(ya(agent|look|watch|keeper)\\)", text, G_REGEX_RAW, 0))
+        g_regex_match_simple("^\\d+ \\(ya(agent|unwind|watch|keeper)\\)", text, G_REGEX_RAW, 0))
         return 0;
     g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", 0);
     return g_strv_length(fields) > START_TIME_FIELD ? g_ascii_strtoull(fields[START_TIME_FIELD], NULL, 10)
