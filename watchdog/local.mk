@@ -4,7 +4,8 @@ WATCHDOG_UNIT_TESTS = \
 	tests/unit/base/duration.c \
 	tests/unit/base/text.c \
 	tests/unit/record/record.c \
-	tests/unit/record/rerun.c
+	tests/unit/record/rerun.c \
+	tests/unit/record/result.c
 
 include launchers/local.mk
 include watchdog/recorder/local.mk
@@ -17,12 +18,14 @@ include watchdog/unwind/local.mk
 include watchdog/loop/local.mk
 include watchdog/nodes/local.mk
 include watchdog/report/local.mk
+include watchdog/watch/local.mk
+include watchdog/allocation/local.mk
 include watchdog/run/local.mk
 include watchdog/modes/local.mk
 include watchdog/spank/local.mk
 
-WATCHDOG_LIBS = libmodes.a librun.a libdiagnosis.a libnodes.a libloop.a liboutput.a libtrace.a libproc.a libjudge.a \
-	libevidence.a libjudge.a liblaunchers.a $(SHARED_LIBS) $(PROCPS_LIBS)
+WATCHDOG_LIBS = libmodes.a librun.a liballocation.a libwatch.a libdiagnosis.a libnodes.a libloop.a liboutput.a \
+	libtrace.a libproc.a libjudge.a libevidence.a libjudge.a liblaunchers.a $(SHARED_LIBS) $(PROCPS_LIBS)
 UNWIND_LIBS = $(DW_LIBS) $(HWLOC_LIBS) $(DEMANGLE_LIBS)
 
 bin_PROGRAMS += bin/yawatch

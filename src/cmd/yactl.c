@@ -6,7 +6,7 @@
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/client/cli.h"
-#include "src/queue/client/revision.h"
+#include "src/queue/client/submit/revision.h"
 #include "src/queue/protocol/spec.h"
 
 static const char *const actions[] = {"hold", "release", "priority", "rerun", "purge", NULL};

@@ -6,12 +6,12 @@
 #include "src/base/error.h"
 #include "src/base/text.h"
 #include "src/queue/client/cli.h"
-#include "src/queue/client/phrase.h"
-#include "src/report/history_view.h"
-#include "src/report/summary_files.h"
-#include "src/report/summary_metrics.h"
-#include "src/report/summary_text.h"
-#include "src/report/survey.h"
+#include "src/queue/client/status/phrase.h"
+#include "src/report/history/history_view.h"
+#include "src/report/history/summary_files.h"
+#include "src/report/history/summary_metrics.h"
+#include "src/report/history/summary_text.h"
+#include "src/report/history/survey.h"
 
 #define SHORT_LIST 10
 #define LONG_LIST 1000

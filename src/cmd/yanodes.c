@@ -6,7 +6,7 @@
 #include "src/base/text.h"
 #include "src/queue/client/cli.h"
 #include "src/queue/client/client.h"
-#include "src/queue/client/phrase.h"
+#include "src/queue/client/status/phrase.h"
 #include "src/queue/client/table.h"
 #include "src/queue/protocol/wire.h"
 

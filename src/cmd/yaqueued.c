@@ -8,10 +8,10 @@
 #include "src/base/text.h"
 #include "src/cloud/config.h"
 #include "src/queue/client/cli.h"
+#include "src/queue/daemon/service.h"
 #include "src/queue/protocol/environment.h"
 #include "src/queue/queue_config.h"
 #include "src/queue/rental/stored_fleet.h"
-#include "src/queue/service.h"
 
 #define STILL_RENTED "WARNING: these nodes are still rented, and are returned only while the queue runs: %s"
 

@@ -5,9 +5,9 @@
 #include "src/base/error.h"
 #include "src/base/text.h"
 #include "src/queue/client/cli.h"
-#include "src/report/array_page.h"
-#include "src/report/page.h"
-#include "src/report/source.h"
+#include "src/report/input/source.h"
+#include "src/report/page/array_page.h"
+#include "src/report/page/page.h"
 
 static const char summary[] =
     "Draws what happened to a job, as one HTML file that needs no network, and prints its name.\n"

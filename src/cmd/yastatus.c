@@ -2,8 +2,8 @@
 #include "src/base/duration.h"
 #include "src/base/error.h"
 #include "src/queue/client/cli.h"
-#include "src/queue/client/phrase.h"
-#include "src/queue/client/status.h"
+#include "src/queue/client/status/phrase.h"
+#include "src/queue/client/status/status.h"
 
 static const struct mode {
     const char *name;

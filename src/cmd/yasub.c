@@ -4,7 +4,7 @@
 #include "src/base/text.h"
 #include "src/queue/client/cli.h"
 #include "src/queue/client/client.h"
-#include "src/queue/client/submission.h"
+#include "src/queue/client/submit/submission.h"
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {

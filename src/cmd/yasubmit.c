@@ -7,7 +7,7 @@
 #include "src/base/text.h"
 #include "src/queue/client/cli.h"
 #include "src/queue/client/client.h"
-#include "src/queue/client/submission.h"
+#include "src/queue/client/submit/submission.h"
 #include "src/queue/protocol/engine_spec.h"
 #include "src/queue/protocol/spec.h"
 #include "src/yascheduler/conf.h"

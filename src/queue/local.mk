@@ -12,52 +12,55 @@ libprotocol_a_SOURCES = \
 	src/queue/protocol/wire.c src/queue/protocol/wire.h
 
 libclient_a_SOURCES = \
-	src/queue/client/chart.c src/queue/client/chart.h \
 	src/queue/client/cli.c src/queue/client/cli.h \
 	src/queue/client/client.c src/queue/client/client.h \
-	src/queue/client/follow.c src/queue/client/follow.h \
-	src/queue/client/guess.c src/queue/client/guess.h \
-	src/queue/client/job_options.c src/queue/client/job_options.h \
-	src/queue/client/phrase.c src/queue/client/phrase.h \
-	src/queue/client/revision.c src/queue/client/revision.h \
-	src/queue/client/sbatch_options.c src/queue/client/sbatch_options.h \
 	src/queue/client/screen.c src/queue/client/screen.h \
-	src/queue/client/script.c src/queue/client/script.h \
-	src/queue/client/staging.c src/queue/client/staging.h \
-	src/queue/client/status.c src/queue/client/status.h \
-	src/queue/client/submission.c src/queue/client/submission.h \
 	src/queue/client/table.c src/queue/client/table.h \
-	src/queue/client/totals.c src/queue/client/totals.h \
-	src/queue/client/view.h \
-	src/queue/client/view_detail.c \
-	src/queue/client/view_engine.c \
-	src/queue/client/view_jobs.c \
-	src/queue/client/view_ranks.c \
-	src/queue/client/watch.c src/queue/client/watch.h
+	src/queue/client/status/chart.c src/queue/client/status/chart.h \
+	src/queue/client/status/follow.c src/queue/client/status/follow.h \
+	src/queue/client/status/phrase.c src/queue/client/status/phrase.h \
+	src/queue/client/status/status.c src/queue/client/status/status.h \
+	src/queue/client/status/totals.c src/queue/client/status/totals.h \
+	src/queue/client/status/view.h \
+	src/queue/client/status/view_detail.c \
+	src/queue/client/status/view_engine.c \
+	src/queue/client/status/view_jobs.c \
+	src/queue/client/status/view_ranks.c \
+	src/queue/client/status/watch.c src/queue/client/status/watch.h \
+	src/queue/client/submit/guess.c src/queue/client/submit/guess.h \
+	src/queue/client/submit/job_options.c src/queue/client/submit/job_options.h \
+	src/queue/client/submit/revision.c src/queue/client/submit/revision.h \
+	src/queue/client/submit/sbatch_options.c src/queue/client/submit/sbatch_options.h \
+	src/queue/client/submit/script.c src/queue/client/submit/script.h \
+	src/queue/client/submit/staging.c src/queue/client/submit/staging.h \
+	src/queue/client/submit/submission.c src/queue/client/submit/submission.h
 
 libqueue_a_SOURCES = \
-	src/queue/control.c \
 	src/queue/end_hooks.c src/queue/end_hooks.h \
 	src/queue/end_summary.c src/queue/end_summary.h \
 	src/queue/inquiry.c src/queue/inquiry.h \
-	src/queue/job_limits.c src/queue/job_limits.h \
 	src/queue/launch.c src/queue/launch.h \
 	src/queue/lifecycle.c src/queue/lifecycle.h \
-	src/queue/listing.c \
 	src/queue/log.c src/queue/log.h \
 	src/queue/metrics.c src/queue/metrics.h \
-	src/queue/pidfile.c src/queue/pidfile.h \
-	src/queue/placement/placement.c src/queue/placement/placement.h \
 	src/queue/plan.c src/queue/plan.h \
 	src/queue/queue.c src/queue/queue.h \
 	src/queue/queue_config.c src/queue/queue_config.h \
-	src/queue/requests.c src/queue/requests.h \
-	src/queue/revisions.c \
 	src/queue/run.c src/queue/run.h \
 	src/queue/schedule.c src/queue/schedule.h \
-	src/queue/selection.c src/queue/selection.h \
 	src/queue/server.c src/queue/server.h \
-	src/queue/service.c src/queue/service.h \
+	src/queue/webhooks.c src/queue/webhooks.h \
+	src/queue/daemon/pidfile.c src/queue/daemon/pidfile.h \
+	src/queue/daemon/service.c src/queue/daemon/service.h \
+	src/queue/daemon/systemd.c src/queue/daemon/systemd.h \
+	src/queue/placement/placement.c src/queue/placement/placement.h \
+	src/queue/requests/control.c \
+	src/queue/requests/job_limits.c src/queue/requests/job_limits.h \
+	src/queue/requests/listing.c \
+	src/queue/requests/requests.c src/queue/requests/requests.h \
+	src/queue/requests/revisions.c \
+	src/queue/requests/selection.c src/queue/requests/selection.h \
+	src/queue/requests/submit.c \
 	src/queue/store/attempts.c \
 	src/queue/store/dependencies.c \
 	src/queue/store/end_hooks.c \
@@ -70,10 +73,7 @@ libqueue_a_SOURCES = \
 	src/queue/store/sql.c src/queue/store/sql.h \
 	src/queue/store/store.h \
 	src/queue/store/submissions.c \
-	src/queue/store/webhooks.c \
-	src/queue/submit.c \
-	src/queue/systemd.c src/queue/systemd.h \
-	src/queue/webhooks.c src/queue/webhooks.h
+	src/queue/store/webhooks.c
 
 CLIENT_LIBS = libclient.a libtransfer.a libprotocol.a $(SHARED_LIBS)
 QUEUE_LIBS = libqueue.a libyascheduler.a libcloud.a $(CLIENT_LIBS) $(SQLITE_LIBS) $(HWLOC_LIBS)
@@ -92,14 +92,14 @@ bin_yaqueued_LDADD = $(QUEUE_LIBS)
 
 check_PROGRAMS += tests/unit/run-queue
 tests_unit_run_queue_SOURCES = $(UNIT_MAIN) \
-	tests/unit/queue/placement.c \
 	tests/unit/queue/plan.c \
-	tests/unit/queue/pool.c \
-	tests/unit/queue/protocol.c \
-	tests/unit/queue/sbatch_options.c \
-	tests/unit/queue/script.c \
-	tests/unit/queue/store.c \
-	tests/unit/queue/views.c
+	tests/unit/queue/client/status/views.c \
+	tests/unit/queue/client/submit/sbatch_options.c \
+	tests/unit/queue/client/submit/script.c \
+	tests/unit/queue/placement/placement.c \
+	tests/unit/queue/pool/pool.c \
+	tests/unit/queue/protocol/protocol.c \
+	tests/unit/queue/store/store.c
 tests_unit_run_queue_CFLAGS = $(TEST_CFLAGS)
 tests_unit_run_queue_LDADD = $(QUEUE_LIBS) $(CUNIT_LIBS)
 

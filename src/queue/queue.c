@@ -8,10 +8,8 @@
 #include "src/base/error.h"
 #include "src/queue/metrics.h"
 #include "src/queue/protocol/environment.h"
-#include "src/queue/requests.h"
 #include "src/queue/run.h"
 #include "src/queue/schedule.h"
-#include "src/queue/server.h"
 #include "src/queue/transfer/inputs.h"
 
 #define DATABASE "queue.db"
@@ -161,7 +159,7 @@ static bool open_backends(struct queue *queue, GPtrArray *warnings, GError **err
     return true;
 }
 
-static bool open_parts(struct queue *queue, GPtrArray *warnings, GError **error)
+static bool open_parts(struct queue *queue, server_handler *answer, GPtrArray *warnings, GError **error)
 {
     if (!queue_config_load(&queue->config, warnings, error))
         return false;
@@ -176,18 +174,19 @@ static bool open_parts(struct queue *queue, GPtrArray *warnings, GError **error)
         return false;
     queue_tidy_inputs(queue);
     queue->metrics = metrics_new(queue);
-    queue->server = server_new(queue->home, requests_answer, queue, error);
+    queue->server = server_new(queue->home, answer, queue, error);
     return queue->server != NULL;
 }
 
-struct queue *queue_open(const struct home *home, bool echo, GPtrArray *warnings, GError **error)
+struct queue *queue_open(const struct home *home, server_handler *answer, bool echo, GPtrArray *warnings,
+                         GError **error)
 {
     struct queue *queue = g_new0(struct queue, 1);
     g_autofree char *log_path = home_file(home, "yaqueued.log");
     queue->home = home;
     queue->log = log_open(log_path, echo);
     queue->runs = g_ptr_array_new_with_free_func(run_free);
-    if (!open_parts(queue, warnings, error)) {
+    if (!open_parts(queue, answer, warnings, error)) {
         queue_close(queue);
         return NULL;
     }

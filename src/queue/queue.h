@@ -10,6 +10,7 @@
 #include "src/queue/plan.h"
 #include "src/queue/protocol/home.h"
 #include "src/queue/queue_config.h"
+#include "src/queue/server.h"
 #include "src/queue/store/store.h"
 #include "src/queue/webhooks.h"
 
@@ -51,8 +52,10 @@ struct queue {
 };
 
 /* Opens the store, adopts the running jobs and listens for clients. The caller holds the state folder's
- * lock, and runs GLib's main loop. ECHO: the log goes to standard error too. */
-struct queue *queue_open(const struct home *home, bool echo, GPtrArray *warnings, GError **error);
+ * lock, and runs GLib's main loop. ANSWER gets each request, with the queue. ECHO: the log goes to standard
+ * error too. */
+struct queue *queue_open(const struct home *home, server_handler *answer, bool echo, GPtrArray *warnings,
+                         GError **error);
 
 /* Running jobs go on. */
 void queue_close(struct queue *queue);

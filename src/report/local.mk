@@ -2,30 +2,30 @@
 
 noinst_LIBRARIES += libreport.a
 libreport_a_SOURCES = \
-	src/report/breakdown.c src/report/breakdown.h \
-	src/report/folder.c src/report/folder.h \
-	src/report/array_page.c src/report/array_page.h \
-	src/report/graph_picture.c src/report/graph_picture.h \
-	src/report/hang.c src/report/hang.h \
-	src/report/heatmap.c src/report/heatmap.h \
-	src/report/history.c src/report/history.h \
-	src/report/history_view.c src/report/history_view.h \
-	src/report/html.c src/report/html.h \
-	src/report/page.c src/report/page.h \
-	src/report/picture.c src/report/picture.h \
-	src/report/plausible.c src/report/plausible.h \
-	src/report/quota.c src/report/quota.h \
-	src/report/skim.c src/report/skim.h \
-	src/report/source.c src/report/source.h \
-	src/report/stacktree.c src/report/stacktree.h \
-	src/report/summary.c src/report/summary.h \
-	src/report/summary_files.c src/report/summary_files.h \
-	src/report/summary_metrics.c src/report/summary_metrics.h \
-	src/report/summary_page.c src/report/summary_page.h \
-	src/report/summary_table.c src/report/summary_table.h \
-	src/report/summary_text.c src/report/summary_text.h \
-	src/report/survey.c src/report/survey.h \
-	src/report/trend.c src/report/trend.h
+	src/report/history/breakdown.c src/report/history/breakdown.h \
+	src/report/history/hang.c src/report/history/hang.h \
+	src/report/history/history.c src/report/history/history.h \
+	src/report/history/history_view.c src/report/history/history_view.h \
+	src/report/history/quota.c src/report/history/quota.h \
+	src/report/history/summary.c src/report/history/summary.h \
+	src/report/history/summary_files.c src/report/history/summary_files.h \
+	src/report/history/summary_metrics.c src/report/history/summary_metrics.h \
+	src/report/history/summary_page.c src/report/history/summary_page.h \
+	src/report/history/summary_table.c src/report/history/summary_table.h \
+	src/report/history/summary_text.c src/report/history/summary_text.h \
+	src/report/history/survey.c src/report/history/survey.h \
+	src/report/history/trend.c src/report/history/trend.h \
+	src/report/input/folder.c src/report/input/folder.h \
+	src/report/input/plausible.c src/report/input/plausible.h \
+	src/report/input/skim.c src/report/input/skim.h \
+	src/report/input/source.c src/report/input/source.h \
+	src/report/page/array_page.c src/report/page/array_page.h \
+	src/report/page/graph_picture.c src/report/page/graph_picture.h \
+	src/report/page/heatmap.c src/report/page/heatmap.h \
+	src/report/page/html.c src/report/page/html.h \
+	src/report/page/page.c src/report/page/page.h \
+	src/report/page/picture.c src/report/page/picture.h \
+	src/report/page/stacktree.c src/report/page/stacktree.h
 
 bin_PROGRAMS += bin/yareport bin/yahistory
 bin_yareport_SOURCES = src/cmd/yareport.c
@@ -41,9 +41,9 @@ tests_programs_long_report_LDADD = $(WATCHDOG_LIBS)
 
 check_PROGRAMS += tests/unit/run-report
 tests_unit_run_report_SOURCES = $(UNIT_MAIN) \
-	tests/unit/report/breakdown.c \
-	tests/unit/report/skim.c \
-	tests/unit/report/trend.c
+	tests/unit/report/history/breakdown.c \
+	tests/unit/report/history/trend.c \
+	tests/unit/report/input/skim.c
 tests_unit_run_report_CFLAGS = $(TEST_CFLAGS)
 tests_unit_run_report_LDADD = libreport.a $(CLIENT_LIBS) $(CUNIT_LIBS)
 

@@ -29,7 +29,7 @@ supervisor_layers() {
     lower+=(watchdog/probe/{proc,trace,output})
     layer watchdog/unwind "${lower[@]}"
     lower+=(watchdog/judge)
-    for folder in watchdog/{loop,nodes,report,run,modes}; do
+    for folder in watchdog/{loop,nodes,report,watch,allocation,run,modes}; do
         layer "$folder" "${lower[@]}"
         lower+=("$folder")
     done
@@ -53,13 +53,20 @@ queue_layers() {
     layer src/queue/transfer "${below[@]}"
     below+=(src/queue/transfer)
     layer src/queue/client "${below[@]}"
-    layer src/report src/queue/client src/queue/protocol src/base src/record
+    layer src/queue/client/submit src/queue/client "${below[@]}"
+    layer src/queue/client/status src/queue/client "${below[@]}"
+    local client=(src/queue/client src/queue/client/{submit,status} src/queue/protocol src/base src/record)
+    layer src/report/input "${client[@]}"
+    layer src/report/page src/report/input "${client[@]}"
+    layer src/report/history src/report/{input,page} "${client[@]}"
     layer src/queue/agent src/backends/local src/queue/placement "${below[@]}"
     layer src/queue/courier src/queue/agent "${below[@]}"
     layer src/queue src/queue/{store,placement} "${below[@]}"
+    layer src/queue/requests src/queue src/queue/{store,placement} "${below[@]}"
+    layer src/queue/daemon src/queue src/queue/requests "${below[@]}"
     layer src/queue/pool src/queue src/queue/{store,courier,agent} "${below[@]}"
-    layer src/queue/rental src/queue src/queue/pool src/cloud "${below[@]}"
-    layer src/backends/ssh src/queue src/queue/{pool,rental} "${below[@]}"
+    layer src/queue/rental src/queue src/queue/{requests,pool} src/cloud "${below[@]}"
+    layer src/backends/ssh src/queue src/queue/{requests,pool,rental} "${below[@]}"
     layer src/backends/table.c src/backends/{local,slurm,ssh}
 }
 
@@ -78,9 +85,16 @@ queue_layers() {
     done
 }
 
+@test "no folder has more than 16 C files" {
+    cd "$SRCDIR"
+    crowded=$(find src watchdog launchers -name '*.c' -printf '%h\n' | sort | uniq -c | awk '$1 > 16')
+    [[ -z $crowded ]] || { echo "$crowded"; false; }
+}
+
 @test "the queue names no backend" {
     cd "$SRCDIR"
-    run -1 grep -iE 'slurm|sbatch|backends/names|BACKEND_(LOCAL|SSH)|"(local|ssh)"' src/queue/*.[ch] src/queue/store/*
+    run -1 grep -iE 'slurm|sbatch|backends/names|BACKEND_(LOCAL|SSH)|"(local|ssh)"' src/queue/*.[ch] \
+        src/queue/{store,requests,daemon}/*
 }
 
 @test "the supervisor links neither SQLite nor libdw nor hwloc" {

@@ -5,7 +5,7 @@
 #include "src/base/error.h"
 #include "watchdog/modes/observation.h"
 #include "watchdog/modes/shares.h"
-#include "watchdog/run/tracing.h"
+#include "watchdog/watch/tracing.h"
 
 /* Asked about one rank, a user wants to know about its job. */
 static int launcher_above(int pid)

@@ -7,7 +7,7 @@
 #include "watchdog/modes/job_output.h"
 #include "watchdog/modes/observation.h"
 #include "watchdog/nodes/requests.h"
-#include "watchdog/run/tracing.h"
+#include "watchdog/watch/tracing.h"
 
 #define NODES_PATIENCE_US (60 * SECOND_US)
 #define LATENESS_US (20 * SECOND_US)

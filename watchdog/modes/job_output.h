@@ -1,7 +1,7 @@
 /* The head's side of a Slurm job's output, for --job. The nodes read what only they can reach. */
 #pragma once
 
-#include "watchdog/run/watch.h"
+#include "watchdog/watch/watch.h"
 
 struct job_output {
     char **paths;    /* real ones, of files that can be read here */

@@ -18,8 +18,8 @@
 #include "watchdog/probe/output/write_all.h"
 #include "watchdog/probe/proc/procfile.h"
 #include "watchdog/run/reap.h"
-#include "watchdog/run/tracing.h"
-#include "watchdog/run/watch_json.h"
+#include "watchdog/watch/tracing.h"
+#include "watchdog/watch/watch_json.h"
 
 #define SEARCH_EVERY_US SECOND_US
 #define ALONE_AFTER_US (10 * SECOND_US)

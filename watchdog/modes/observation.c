@@ -5,7 +5,7 @@
 #include "watchdog/report/diagnosis.h"
 #include "watchdog/report/report.h"
 #include "watchdog/report/wording.h"
-#include "watchdog/run/watch_json.h"
+#include "watchdog/watch/watch_json.h"
 
 #define USUAL_SPAN_US (5 * SECOND_US)
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/base/duration.h"
-#include "watchdog/run/watch.h"
+#include "watchdog/watch/watch.h"
 
 /* The first rounds only learn what is there, and read the old output. */
 #define OBSERVATION_LEARNING_US SECOND_US

@@ -1,17 +1,17 @@
 #include "watchdog/run/attempt.h"
 
 #include "src/base/duration.h"
+#include "watchdog/allocation/allocation.h"
+#include "watchdog/allocation/outside_work.h"
 #include "watchdog/report/diagnosis.h"
 #include "watchdog/report/wording.h"
-#include "watchdog/run/allocation.h"
 #include "watchdog/run/conclusion.h"
 #include "watchdog/run/hook.h"
 #include "watchdog/run/inner_watch.h"
-#include "watchdog/run/notices.h"
 #include "watchdog/run/output_backup.h"
-#include "watchdog/run/tracing.h"
-#include "watchdog/run/visitors.h"
-#include "watchdog/run/watch_json.h"
+#include "watchdog/watch/notices.h"
+#include "watchdog/watch/tracing.h"
+#include "watchdog/watch/watch_json.h"
 
 /* A wait that overran by more than this was a suspension, of us or of the whole machine. */
 #define OVERRUN_US SECOND_US
@@ -152,7 +152,7 @@ static bool all_ranks_are_stopped(const struct summary *summary)
 }
 
 /* Before a site's job is warned or ruled on. Returns true if its windows have started anew. */
-static bool spare_for_visitors(struct attempt *attempt)
+static bool spare_for_outside_work(struct attempt *attempt)
 {
     struct watch *watch = attempt->watch;
     const struct ruling *ruling = &watch->ruling;
@@ -160,12 +160,12 @@ static bool spare_for_visitors(struct attempt *attempt)
     bool is_warned =
         (ruling->notices & NOTICE_HALFWAY) && verdict_is_hang(ruling->pending) && !is_sparing(attempt);
     const char *why =
-        attempt->session->site && (is_new_verdict || is_warned) ? visitors_find(watch->family) : NULL;
+        attempt->session->site && (is_new_verdict || is_warned) ? outside_work_find(watch->family) : NULL;
     if (!why)
         return false;
-    if (!attempt->told_of_visitors)
+    if (!attempt->told_of_outside_work)
         notices_warn(attempt->session, "no progress seen, but the job is left alone: %s", why);
-    attempt->told_of_visitors = true;
+    attempt->told_of_outside_work = true;
     attempt->awake_us = g_get_monotonic_time();
     judge_start_over(&watch->judge, attempt->awake_us);
     return true;
@@ -188,7 +188,7 @@ static void run_round(struct attempt *attempt)
     attempt->stands_aside = attempt->session->site && inner_watch_has_begun(watch);
     if (attempt->stands_aside)
         attempt->session->site->has_yielded = true;
-    if (events->keeper.ended || attempt->stands_aside || spare_for_visitors(attempt))
+    if (events->keeper.ended || attempt->stands_aside || spare_for_outside_work(attempt))
         return;
     /* The site may have backed out since the job started. */
     if (attempt->session->site && (ruling->notices & NOTICE_HALFWAY))

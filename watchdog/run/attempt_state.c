@@ -1,7 +1,7 @@
 #include "watchdog/run/attempt_state.h"
 
 #include "src/base/duration.h"
-#include "watchdog/run/watch_json.h"
+#include "watchdog/watch/watch_json.h"
 
 /* A job that ends this soon after a signal has ended because of it. */
 #define DYING_US (60 * SECOND_US)

@@ -1,12 +1,12 @@
 /* What an attempt's rounds and its conclusion share. */
 #pragma once
 
-#include "watchdog/run/binding.h"
 #include "watchdog/run/dry_run.h"
 #include "watchdog/run/reap.h"
 #include "watchdog/run/shared_report.h"
 #include "watchdog/run/streams.h"
-#include "watchdog/run/watch.h"
+#include "watchdog/watch/binding.h"
+#include "watchdog/watch/watch.h"
 
 struct attempt {
     struct session *session;
@@ -20,7 +20,7 @@ struct attempt {
     struct shared_report *shared_report;
     int64_t reported_signal_us; /* when the signal came that it was last updated for */
     int64_t warning_hook_due_us;
-    bool told_of_visitors;
+    bool told_of_outside_work;
     bool stands_aside;      /* for a yawatch inside a site's job */
     json_t *header;         /* the keys that the live status shares with the result */
     struct result *result;  /* set by the first verdict, which stands */

@@ -4,9 +4,9 @@
 
 #include "src/base/duration.h"
 #include "watchdog/run/left_running.h"
-#include "watchdog/run/notices.h"
 #include "watchdog/run/output_backup.h"
-#include "watchdog/run/watch_json.h"
+#include "watchdog/watch/notices.h"
+#include "watchdog/watch/watch_json.h"
 
 #define LAST_READ_PATIENCE_US (2 * SECOND_US)
 #define NODES_PATIENCE_US (12 * SECOND_US)

@@ -3,8 +3,8 @@
 #include "src/base/duration.h"
 #include "src/base/settings_file.h"
 #include "src/base/site_file.h"
-#include "watchdog/run/allocation.h"
-#include "watchdog/run/notices.h"
+#include "watchdog/allocation/allocation.h"
+#include "watchdog/watch/notices.h"
 
 #define MOST_SPARED 1000
 #define SITE_PATIENCE_US (10 * SECOND_US)

@@ -1,7 +1,7 @@
 /* A site's supervisor stands aside while its job runs a yawatch of its own. */
 #pragma once
 
-#include "watchdog/run/watch.h"
+#include "watchdog/watch/watch.h"
 
 /* Call it after a round. If it returns true, the round's ruling must not be used. */
 bool inner_watch_has_begun(struct watch *watch);

@@ -5,8 +5,8 @@
 #include "src/base/disk.h"
 #include "src/base/duration.h"
 #include "src/base/error.h"
+#include "watchdog/allocation/allocation.h"
 #include "watchdog/report/report.h"
-#include "watchdog/run/allocation.h"
 #include "watchdog/run/reporter.h"
 
 /* It is not worth holding the job's nodes for. */

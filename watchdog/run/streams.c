@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "src/base/duration.h"
-#include "watchdog/run/notices.h"
+#include "watchdog/watch/notices.h"
 
 static bool ours_are_one_file(void)
 {

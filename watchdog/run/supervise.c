@@ -7,16 +7,16 @@
 #include "src/record/blame.h"
 #include "src/record/rerun.h"
 #include "src/record/verdict.h"
+#include "watchdog/allocation/allocation.h"
+#include "watchdog/allocation/requeue.h"
 #include "watchdog/loop/queued_file.h"
 #include "watchdog/probe/proc/family.h"
 #include "watchdog/probe/proc/procfile.h"
 #include "watchdog/report/report.h"
-#include "watchdog/run/allocation.h"
 #include "watchdog/run/attempt.h"
 #include "watchdog/run/hook.h"
 #include "watchdog/run/output_backup.h"
 #include "watchdog/run/reporter.h"
-#include "watchdog/run/requeue.h"
 #include "watchdog/run/shared_report.h"
 
 #define LEAST_USEFUL_TIME_US (60 * SECOND_US)

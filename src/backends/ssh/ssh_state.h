@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/queue/rental/rental.h"
-#include "src/queue/requests.h"
+#include "src/queue/requests/requests.h"
 
 struct ssh_state {
     struct pool *pool;

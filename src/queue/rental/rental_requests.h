@@ -3,7 +3,7 @@
 #pragma once
 
 #include "src/queue/rental/rental.h"
-#include "src/queue/requests.h"
+#include "src/queue/requests/requests.h"
 
 /* The rented node with this name or address, or NULL. RENTAL and HOST may be NULL. */
 struct rented_node *rental_requests_find(const struct rental *rental, const char *host);

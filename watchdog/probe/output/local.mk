@@ -16,7 +16,7 @@ liboutput_a_SOURCES = \
 	watchdog/probe/output/write_all.h
 
 WATCHDOG_UNIT_TESTS += \
-	tests/unit/watchdog/probe/scanner.c
+	tests/unit/watchdog/probe/output/scanner.c
 
 TESTS += \
 	tests/cli/logs.bats

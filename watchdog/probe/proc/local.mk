@@ -15,6 +15,6 @@ libproc_a_SOURCES = \
 	watchdog/probe/proc/waits.c watchdog/probe/proc/waits.h
 
 WATCHDOG_UNIT_TESTS += \
-	tests/unit/watchdog/probe/fabric.c \
-	tests/unit/watchdog/probe/procfile.c \
-	tests/unit/watchdog/probe/proctable.c
+	tests/unit/watchdog/probe/proc/fabric.c \
+	tests/unit/watchdog/probe/proc/procfile.c \
+	tests/unit/watchdog/probe/proc/proctable.c

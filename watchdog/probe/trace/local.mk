@@ -17,8 +17,8 @@ libtrace_a_SOURCES = \
 	watchdog/probe/trace/unwinder.c watchdog/probe/trace/unwinder.h
 
 WATCHDOG_UNIT_TESTS += \
-	tests/unit/watchdog/probe/interruption.c \
-	tests/unit/watchdog/probe/rotation.c
+	tests/unit/watchdog/probe/trace/interruption.c \
+	tests/unit/watchdog/probe/trace/rotation.c
 
 TESTS += \
 	tests/cli/side-effects.bats \

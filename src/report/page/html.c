@@ -1,0 +1,10 @@
+#include "src/report/page/html.h"
+
+void html_add(GString *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
+    va_end(arguments);
+    g_string_append(page, markup);
+}
