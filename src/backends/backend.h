@@ -78,7 +78,7 @@ struct backend_service {
     /* In a transaction: appends a struct allotment to STARTING for each of its waiting jobs that starts, and
      * offers that job to the queue's plan. */
     void (*allot)(void *state, GArray *starting, int64_t now_us);
-    /* Why a JOB that the plan does not hinder waits. The caller frees it. */
+    /* Why a JOB that the plan would start still waits. The caller frees it. */
     char *(*explain)(void *state, const struct job *job, int64_t now_us);
 
     /* Bracket the time in which the queue follows an attempt. The backend wakes the queue when it changes. */

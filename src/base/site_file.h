@@ -3,7 +3,7 @@
 
 #include "src/base/settings.h"
 
-/* In rising order of harshness. */
+/* In rising order of strictness. */
 enum site_mode {
     SITE_OFF,
     SITE_DRY_RUN,
@@ -23,7 +23,7 @@ struct site_policy {
 bool site_file_load(struct settings *settings, struct site_policy *policy, GPtrArray *warnings,
                     GError **error);
 
-/* Applies the job's own wishes, such as "off" or "stall=2h". Those that the site does not allow are passed
+/* Applies the job's own settings, such as "off" or "stall=2h". Those that the site does not allow are passed
  * over, and after one that cannot be understood the job is not killed. Both kinds are added to COMPLAINTS. */
 void site_file_apply_options(struct settings *settings, struct site_policy *policy, const char *options,
                              GPtrArray *complaints);

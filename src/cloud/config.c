@@ -91,7 +91,7 @@ struct cloud_config *cloud_config_new(const char *name, const char *provider, GE
     struct cloud_config *config = g_new(struct cloud_config, 1);
     *config = (struct cloud_config){.name = g_strdup(name), .kind = kind, .settings = json_object()};
     config->policy = (struct cloud_policy){.max_nodes = 10,
-                                           .most_duds = 5,
+                                           .most_failed_boots = 5,
                                            .unique_names = kind->unique_names,
                                            .idle_us = kind->idle_us,
                                            .billing_us = kind->billing_us,
@@ -194,7 +194,7 @@ static bool is_secret(const char *key)
 }
 
 /* Without what people tend to leave out or add. The caller frees it. */
-static char *skeleton(const char *key)
+static char *normalize_key(const char *key)
 {
     GString *rest = g_string_new(NULL);
     for (; *key; key++)
@@ -204,11 +204,11 @@ static char *skeleton(const char *key)
 }
 
 /* The key of ours that NAME may be a slip for, or NULL. */
-static const char *look_alike(const char *name)
+static const char *similar_key(const char *name)
 {
-    g_autofree char *typed = skeleton(name);
+    g_autofree char *typed = normalize_key(name);
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        g_autofree char *known = skeleton(keys[i].name);
+        g_autofree char *known = normalize_key(keys[i].name);
         if (strcmp(typed, known) == 0)
             return keys[i].name;
     }
@@ -228,7 +228,7 @@ bool cloud_config_take(struct cloud_config *config, const char *name, const stru
                                                   ini_line(entry, 0), entry->key));
         return true;
     }
-    const char *meant = ours ? NULL : look_alike(name);
+    const char *meant = ours ? NULL : similar_key(name);
     if (meant)
         g_ptr_array_add(warnings, g_strdup_printf("%s:%d: '%s' only goes to the provider; did you mean %s?",
                                                   ini->path, ini_line(entry, 0), entry->key, meant));

@@ -13,17 +13,17 @@
 
 struct cloud_policy {
     int max_nodes;
-    int priority;       /* the highest is asked first */
-    int most_duds;      /* in a row, after which no more is rented; 0 for no limit */
-    int cores;          /* of a new node; 0 leaves it to the provider */
-    double price;       /* for an hour; 0 leaves it to the provider */
-    bool unique_names;  /* the provider never makes two servers of one name, so a create may be repeated */
-    int64_t idle_us;    /* how long an idle node stays at least */
-    int64_t billing_us; /* each started period is paid in full; 0 if there is none */
-    int64_t boot_us;    /* from the order to the end of the set-up */
-    int64_t call_us;    /* no call lives longer, even if the queue dies */
-    int64_t lag_us;     /* from a call's end until every list shows its effect */
-    int64_t poll_us;    /* between lists while nodes come or go; the unit of all back-off */
+    int priority;          /* the highest is asked first */
+    int most_failed_boots; /* in a row, after which no more is rented; 0 for no limit */
+    int cores;             /* of a new node; 0 leaves it to the provider */
+    double price;          /* for an hour; 0 leaves it to the provider */
+    bool unique_names;     /* the provider never makes two servers of one name, so a create may be repeated */
+    int64_t idle_us;       /* how long an idle node stays at least */
+    int64_t billing_us;    /* each started period is paid in full; 0 if there is none */
+    int64_t boot_us;       /* from the order to the end of the set-up */
+    int64_t call_us;       /* no call lives longer, even if the queue dies */
+    int64_t lag_us;        /* from a call's end until every list shows its effect */
+    int64_t poll_us;       /* between lists while nodes come or go; the unit of all back-off */
 };
 
 /* What the provider says of a new node; 0 and "" are unknown. */
@@ -47,8 +47,8 @@ struct cloud {
     struct cloud_policy policy;
     struct cloud_offer offer;
     int measured_cores;
-    int duds;    /* orders in a row whose servers were paid for and never came up */
-    bool listed; /* completely, at least once since the start */
+    int failed_boots; /* orders in a row whose servers were paid for and never came up */
+    bool listed;      /* completely, at least once since the start */
     bool listing;
     int list_failures;
     int64_t list_began_us, list_ended_us;
@@ -142,7 +142,7 @@ static inline struct rented_node *fleet_node(const struct fleet *fleet, unsigned
 /* Only a new queue, which has read the configuration again, tries it once more. */
 static inline bool fleet_cloud_is_given_up(const struct cloud *cloud)
 {
-    return cloud->policy.most_duds > 0 && cloud->duds >= cloud->policy.most_duds;
+    return cloud->policy.most_failed_boots > 0 && cloud->failed_boots >= cloud->policy.most_failed_boots;
 }
 
 #define FLEET_SET_TEXT(field, text) g_strlcpy(field, text, sizeof(field))

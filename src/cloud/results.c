@@ -16,7 +16,7 @@ void results_failed(struct fleet *fleet, struct rented_node *node, const char *w
     /* Nodes that were ordered together and fail together are one failure. */
     if (cloud->failures == 0 || node->ordered_us > cloud->failed_us) {
         cloud->failures++;
-        cloud->duds += node->phase == NODE_BOOTING;
+        cloud->failed_boots += node->phase == NODE_BOOTING;
     }
     cloud->failed_us = now_us;
     cloud->retry_us = now_us + RENTING_BACKOFF_FACTOR * results_backoff_us(cloud, cloud->failures);
@@ -193,6 +193,6 @@ void results_set_up(struct fleet *fleet, const char *name, int cores, const char
         return;
     }
     node->phase = NODE_READY;
-    cloud->duds = 0;
+    cloud->failed_boots = 0;
     node->cores = cloud->measured_cores = cores;
 }

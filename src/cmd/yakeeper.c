@@ -114,7 +114,7 @@ static void on_supervisor_death(struct keeper *keeper)
         keeper->notes_end = false;
     }
     for (size_t i = 0; i < keeper->link_count; i++) {
-        dprintf(keeper->links[i], "\n%s\n", KEEPER_LAST_WORD);
+        dprintf(keeper->links[i], "\n%s\n", KEEPER_END_MESSAGE);
         close(keeper->links[i]);
     }
     const char *sweeper = getenv(KEEPER_SWEEPER);

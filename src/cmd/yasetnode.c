@@ -29,7 +29,7 @@ static const struct change {
     {"give-up", "Rerun an unknown node's jobs now", "Gave up on host"},
 };
 
-struct wish {
+struct arguments {
     const struct change *change; /* NULL to add the node */
     json_t *access;
     int cores_limit;
@@ -64,12 +64,13 @@ static bool resolve_identities(char **paths, GError **error)
     return true;
 }
 
-static bool choose_change(const gboolean *chosen, bool with_settings, struct wish *wish, GError **error)
+static bool choose_change(const gboolean *chosen, bool with_settings, struct arguments *arguments,
+                          GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
-        if (chosen[i] && (wish->change || with_settings))
+        if (chosen[i] && (arguments->change || with_settings))
             return error_set(error, "--%s goes with no other option", changes[i].name);
-        wish->change = chosen[i] ? &changes[i] : wish->change;
+        arguments->change = chosen[i] ? &changes[i] : arguments->change;
     }
     return true;
 }
@@ -83,7 +84,7 @@ static bool check_one_host(int argc, char **argv, GError **error)
     return argc == 2 || error_set(error, "name one host; see yasetnode --help");
 }
 
-static bool parse(int argc, char **argv, struct wish *wish, GError **error)
+static bool parse(int argc, char **argv, struct arguments *arguments, GError **error)
 {
     gboolean skip_setup = FALSE;
     char *jump = NULL;
@@ -109,15 +110,15 @@ static bool parse(int argc, char **argv, struct wish *wish, GError **error)
     g_option_context_add_main_entries(parser, settings, NULL);
     g_option_context_add_main_entries(parser, switches, NULL);
     if (g_option_context_parse(parser, &argc, &argv, error) && check_one_host(argc, argv, error) &&
-        choose_change(chosen, jump || folder || identities || options, wish, error) &&
+        choose_change(chosen, jump || folder || identities || options, arguments, error) &&
         resolve_identities(identities, error))
-        wish->access = access_parse(argv[1], &wish->cores_limit, error);
-    set_text(wish->access, "jump", jump);
-    set_text(wish->access, "folder", folder);
-    set_list(wish->access, "identities", identities);
-    set_list(wish->access, "options", options);
-    json_object_set_new(wish->access, "skip_setup", json_boolean(skip_setup));
-    return wish->access && access_check(wish->access, error);
+        arguments->access = access_parse(argv[1], &arguments->cores_limit, error);
+    set_text(arguments->access, "jump", jump);
+    set_text(arguments->access, "folder", folder);
+    set_list(arguments->access, "identities", identities);
+    set_list(arguments->access, "options", options);
+    json_object_set_new(arguments->access, "skip_setup", json_boolean(skip_setup));
+    return arguments->access && access_check(arguments->access, error);
 }
 
 /* Takes REQUEST. */
@@ -151,13 +152,13 @@ static bool follow_yascheduler(json_t *access, GError **error)
     return complete;
 }
 
-static void tell_if_different(const struct wish *wish, const json_t *listing)
+static void tell_if_different(const struct arguments *arguments, const json_t *listing)
 {
     const json_t *node = json_array_get(json_object_get(listing, "nodes"), 0);
-    bool differs = wish->cores_limit && wish->cores_limit != wire_integer(node, "cores_limit");
+    bool differs = arguments->cores_limit && arguments->cores_limit != wire_integer(node, "cores_limit");
     const char *key;
     json_t *value;
-    json_object_foreach (wish->access, key, value) {
+    json_object_foreach (arguments->access, key, value) {
         bool usual_port = strcmp(key, "port") == 0 && json_integer_value(value) == SSH_PORT;
         bool unsaid = json_is_false(value) || (usual_port && !json_object_get(node, key));
         differs |= strcmp(key, "host") != 0 && !unsaid && !json_equal(value, json_object_get(node, key));
@@ -170,34 +171,34 @@ static void tell_if_different(const struct wish *wish, const json_t *listing)
 }
 
 /* The queue hears of the node only once the supervisor is known to run there. */
-static bool add(const struct wish *wish, const json_t *listing, GError **error)
+static bool add(const struct arguments *arguments, const json_t *listing, GError **error)
 {
-    const char *host = json_get_text(wish->access, "host");
+    const char *host = json_get_text(arguments->access, "host");
     if (is_listed(listing)) {
-        tell_if_different(wish, listing);
+        tell_if_different(arguments, listing);
         return printf("Host already in DB: %s\n", host);
     }
     g_autofree char *unread = conf_why_unread();
     if (unread)
         text_complain("yasetnode", "%s; its user, keys and folder are not used", unread);
-    if (conf_is_in_use() && !follow_yascheduler(wish->access, error))
+    if (conf_is_in_use() && !follow_yascheduler(arguments->access, error))
         return false;
-    if (!json_object_get(wish->access, "folder"))
-        json_object_set(wish->access, "folder", json_object_get(listing, "folder"));
+    if (!json_object_get(arguments->access, "folder"))
+        json_object_set(arguments->access, "folder", json_object_get(listing, "folder"));
     g_autoptr(Home) home = home_open(error);
-    g_autoptr(Link) link = home ? link_open(home, wish->access, NULL, PULSE_S) : NULL;
+    g_autoptr(Link) link = home ? link_open(home, arguments->access, NULL, PULSE_S) : NULL;
     if (!link || link->failure)
         return link && error_set(error, "%s was not added: %s", host, link->failure);
-    g_autoptr(json_t) reply =
-        ask("add_node",
-            json_pack("{sO sI si}", "access", wish->access, "cores",
-                      (json_int_t)wire_integer(link->greeting, "cores"), "cores_limit", wish->cores_limit),
-            error);
-    int64_t port = wire_integer(wish->access, "port");
+    g_autoptr(json_t) reply = ask("add_node",
+                                  json_pack("{sO sI si}", "access", arguments->access, "cores",
+                                            (json_int_t)wire_integer(link->greeting, "cores"), "cores_limit",
+                                            arguments->cores_limit),
+                                  error);
+    int64_t port = wire_integer(arguments->access, "port");
     int64_t cores = wire_integer(link->greeting, "cores");
-    if (reply && wish->cores_limit > cores)
+    if (reply && arguments->cores_limit > cores)
         text_complain("yasetnode", "%s has %" PRId64 " core%s, so jobs that use %d will crowd it", host,
-                      cores, cores == 1 ? "" : "s", wish->cores_limit);
+                      cores, cores == 1 ? "" : "s", arguments->cores_limit);
     return reply && printf("Added host to yascheduler: %s:%" PRId64 "\n", host, port ? port : SSH_PORT);
 }
 
@@ -223,10 +224,10 @@ static void tell_of_tasks(const char *host, const json_t *listing, bool soft)
                wire_integer(json_array_get(jobs, i), "id"), host);
 }
 
-static bool change(const struct wish *wish, const json_t *listing, GError **error)
+static bool change(const struct arguments *arguments, const json_t *listing, GError **error)
 {
-    const char *host = json_get_text(wish->access, "host");
-    const struct change *change = wish->change;
+    const char *host = json_get_text(arguments->access, "host");
+    const struct change *change = arguments->change;
     if (!change->done && !is_listed(listing))
         return printf("Host NOT in DB: %s\n", host);
     g_autoptr(json_t) reply =
@@ -248,11 +249,11 @@ static bool change(const struct wish *wish, const json_t *listing, GError **erro
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    struct wish wish = {0};
-    bool parsed = parse(argc, argv, &wish, &error);
-    g_autoptr(json_t) listing = parsed ? look_up(json_get_text(wish.access, "host"), &error) : NULL;
+    struct arguments arguments = {0};
+    bool parsed = parse(argc, argv, &arguments, &error);
+    g_autoptr(json_t) listing = parsed ? look_up(json_get_text(arguments.access, "host"), &error) : NULL;
     if (listing)
-        (wish.change ? change : add)(&wish, listing, &error);
-    json_decref(wish.access);
+        (arguments.change ? change : add)(&arguments, listing, &error);
+    json_decref(arguments.access);
     return error ? cli_fail(error, parsed ? EXIT_REFUSED : EXIT_USAGE) : cli_finish(0);
 }

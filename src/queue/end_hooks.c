@@ -133,7 +133,7 @@ static void begin(struct queue *queue, struct hook_run *run)
     run->tries += watcher > 0;
 }
 
-/* Returns whether the debt is gone from the store. */
+/* Returns whether its row is gone from the store. */
 static bool conclude(struct queue *queue, struct hook_run *run)
 {
     g_autofree char *outcome = NULL;

@@ -66,25 +66,26 @@ static int cores_ahead_of(const struct plan *plan, struct plan_entry job)
     return cores;
 }
 
-enum hindrance plan_hindrance(const struct plan *plan, const struct job *job, int64_t now_us)
+enum wait_reason plan_wait_reason(const struct plan *plan, const struct job *job, int64_t now_us)
 {
     if (job->held)
-        return HINDRANCE_HELD;
+        return WAIT_REASON_HELD;
     if (job->blocker)
-        return HINDRANCE_DEPENDENCY;
+        return WAIT_REASON_DEPENDENCY;
     if (job->not_before_us > now_us && job->not_before_us - now_us < IMPLAUSIBLE_BACKOFF_US)
-        return HINDRANCE_BACKOFF;
+        return WAIT_REASON_BACKOFF;
     if (plan_entry_of(job).cores > plan->total)
-        return HINDRANCE_TOO_LARGE;
+        return WAIT_REASON_TOO_LARGE;
     if (job->array_limit && running_of(plan, job->submission) >= job->array_limit)
-        return HINDRANCE_ARRAY_LIMIT;
+        return WAIT_REASON_ARRAY_LIMIT;
     if (is_at_limit(plan, job_backend(job)))
-        return HINDRANCE_BACKEND_LIMIT;
+        return WAIT_REASON_BACKEND_LIMIT;
     if (job_backend(job)->cores != CORES_OWN)
-        return HINDRANCE_NONE;
+        return WAIT_REASON_NONE;
     if (job->cores > plan->available)
-        return HINDRANCE_CORES;
-    return plan->reserved && is_ahead(plan->head, plan_entry_of(job)) ? HINDRANCE_RESERVED : HINDRANCE_NONE;
+        return WAIT_REASON_CORES;
+    return plan->reserved && is_ahead(plan->head, plan_entry_of(job)) ? WAIT_REASON_RESERVED
+                                                                      : WAIT_REASON_NONE;
 }
 
 void plan_wake_by(struct plan *plan, int64_t wake_us)
@@ -95,17 +96,17 @@ void plan_wake_by(struct plan *plan, int64_t wake_us)
 
 bool plan_offer(struct plan *plan, const struct job *job, int64_t now_us)
 {
-    enum hindrance hindrance = plan_hindrance(plan, job, now_us);
-    if (hindrance == HINDRANCE_NONE) {
+    enum wait_reason wait_reason = plan_wait_reason(plan, job, now_us);
+    if (wait_reason == WAIT_REASON_NONE) {
         plan_add_running(plan, plan_entry_of(job));
         plan->available -= plan_entry_of(job).cores;
-    } else if (hindrance == HINDRANCE_CORES && !plan->head.id) {
+    } else if (wait_reason == WAIT_REASON_CORES && !plan->head.id) {
         plan->head = plan_entry_of(job);
         plan->reserved = cores_ahead_of(plan, plan->head) + job->cores <= plan->total;
-    } else if (hindrance == HINDRANCE_BACKOFF) {
+    } else if (wait_reason == WAIT_REASON_BACKOFF) {
         plan_wake_by(plan, job->not_before_us);
     }
-    return hindrance == HINDRANCE_NONE;
+    return wait_reason == WAIT_REASON_NONE;
 }
 
 bool plan_is_closed(const struct plan *plan, const struct backend *backend)
@@ -114,33 +115,34 @@ bool plan_is_closed(const struct plan *plan, const struct backend *backend)
            (backend->cores == CORES_OWN && (plan->available == 0 || plan->reserved));
 }
 
-bool plan_hinders_array(enum hindrance hindrance)
+bool plan_whole_array_waits(enum wait_reason wait_reason)
 {
-    return hindrance != HINDRANCE_NONE && hindrance != HINDRANCE_HELD && hindrance != HINDRANCE_BACKOFF;
+    return wait_reason != WAIT_REASON_NONE && wait_reason != WAIT_REASON_HELD &&
+           wait_reason != WAIT_REASON_BACKOFF;
 }
 
 char *plan_explain(const struct plan *plan, const struct job *job, int64_t now_us)
 {
     const char *plural = job->cores == 1 ? "" : "s";
-    switch (plan_hindrance(plan, job, now_us)) {
-    case HINDRANCE_HELD:
+    switch (plan_wait_reason(plan, job, now_us)) {
+    case WAIT_REASON_HELD:
         return g_strdup("held");
-    case HINDRANCE_DEPENDENCY:
+    case WAIT_REASON_DEPENDENCY:
         return g_strdup_printf("runs after job %" PRId64, job->blocker);
-    case HINDRANCE_BACKOFF: {
+    case WAIT_REASON_BACKOFF: {
         g_autofree char *left = duration_format(job->not_before_us - now_us);
         return g_strdup_printf("rerun in %s", left);
     }
-    case HINDRANCE_TOO_LARGE:
+    case WAIT_REASON_TOO_LARGE:
         return g_strdup_printf("needs %d cores; the queue has only %d now", job->cores, plan->total);
-    case HINDRANCE_ARRAY_LIMIT:
+    case WAIT_REASON_ARRAY_LIMIT:
         return g_strdup_printf("its array runs %d at a time", job->array_limit);
-    case HINDRANCE_BACKEND_LIMIT:
+    case WAIT_REASON_BACKEND_LIMIT:
         return g_strdup_printf("%d jobs are in %s already", running_on(plan, job_backend(job)),
                                job_backend(job)->batch_system);
-    case HINDRANCE_CORES:
+    case WAIT_REASON_CORES:
         return g_strdup_printf("needs %d core%s, %d free", job->cores, plural, plan->available);
-    case HINDRANCE_RESERVED:
+    case WAIT_REASON_RESERVED:
         return g_strdup_printf("cores are kept for job %" PRId64, plan->head.id);
     default:
         return g_strdup("about to start");

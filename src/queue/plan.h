@@ -7,16 +7,16 @@
 
 #include "src/queue/store/job.h"
 
-enum hindrance {
-    HINDRANCE_NONE,
-    HINDRANCE_HELD,
-    HINDRANCE_DEPENDENCY,
-    HINDRANCE_BACKOFF,
-    HINDRANCE_TOO_LARGE,
-    HINDRANCE_ARRAY_LIMIT,
-    HINDRANCE_BACKEND_LIMIT,
-    HINDRANCE_CORES,
-    HINDRANCE_RESERVED,
+enum wait_reason {
+    WAIT_REASON_NONE,
+    WAIT_REASON_HELD,
+    WAIT_REASON_DEPENDENCY,
+    WAIT_REASON_BACKOFF,
+    WAIT_REASON_TOO_LARGE,
+    WAIT_REASON_ARRAY_LIMIT,
+    WAIT_REASON_BACKEND_LIMIT,
+    WAIT_REASON_CORES,
+    WAIT_REASON_RESERVED,
 };
 
 /* What the plan needs to know of a running job. */
@@ -53,10 +53,10 @@ void plan_wake_by(struct plan *plan, int64_t wake_us);
 /* No job of BACKEND that is offered from now on would start. */
 bool plan_is_closed(const struct plan *plan, const struct backend *backend);
 
-enum hindrance plan_hindrance(const struct plan *plan, const struct job *job, int64_t now_us);
+enum wait_reason plan_wait_reason(const struct plan *plan, const struct job *job, int64_t now_us);
 
-/* Whether the other waiting jobs of an array have HINDRANCE too, if one has. */
-bool plan_hinders_array(enum hindrance hindrance);
+/* Whether the other waiting jobs of an array have WAIT_REASON too, if one has. */
+bool plan_whole_array_waits(enum wait_reason wait_reason);
 
-/* The hindrance in words. The caller frees it. */
+/* The wait reason in words. The caller frees it. */
 char *plan_explain(const struct plan *plan, const struct job *job, int64_t now_us);

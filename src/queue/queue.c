@@ -116,7 +116,7 @@ struct queue_backend *queue_find_backend(const struct queue *queue, const struct
 void queue_tidy_inputs(struct queue *queue)
 {
     store_begin(queue->store);
-    g_autoptr(GHashTable) in_use = store_get_captures(queue->store);
+    g_autoptr(GHashTable) in_use = store_get_input_copies(queue->store);
     if (store_commit(queue->store, NULL))
         inputs_tidy(queue->home, in_use);
     queue->inputs_tidied_us = g_get_monotonic_time();

@@ -156,7 +156,7 @@ static void sweep(struct run *run, GError **error)
         error_set(error, "its supervisor died, and what it left has not ended yet");
 }
 
-static void pursue(struct queue *queue, struct run *run, GError **error)
+static void advance(struct queue *queue, struct run *run, GError **error)
 {
     if (!run->backend) {
         error_set(error, "this version has no backend '%s'", run->attempt.backend);
@@ -245,7 +245,7 @@ bool run_reconcile(struct queue *queue, struct run *run)
 {
     g_autoptr(GError) error = NULL;
     if (!run->result)
-        pursue(queue, run, &error);
+        advance(queue, run, &error);
     if (run->result && finish(queue, run, &error))
         return true;
     if (!error && run->child && run->task == TASK_SWEEP)

@@ -18,13 +18,13 @@ struct round {
 static enum store_step offer(const struct job *job, void *context)
 {
     struct round *round = context;
-    enum hindrance hindrance = plan_hindrance(round->plan, job, round->now_us);
+    enum wait_reason wait_reason = plan_wait_reason(round->plan, job, round->now_us);
     if (plan_offer(round->plan, job, round->now_us))
         g_array_append_vals(round->starting, &(struct allotment){job->id, NULL}, 1);
-    round->misfits += hindrance == HINDRANCE_CORES;
+    round->misfits += wait_reason == WAIT_REASON_CORES;
     if (plan_is_closed(round->plan, job_backend(job)) || round->misfits >= MOST_MISFITS)
         return STORE_STOP;
-    return plan_hinders_array(hindrance) ? STORE_NEXT_SUBMISSION : STORE_NEXT_JOB;
+    return plan_whole_array_waits(wait_reason) ? STORE_NEXT_SUBMISSION : STORE_NEXT_JOB;
 }
 
 static void reset_plan(struct queue *queue)

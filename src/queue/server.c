@@ -54,17 +54,17 @@ static void make_room(struct server *server, const struct connection *keep)
 {
     for (;;) {
         size_t buffered = 0;
-        struct connection *victim = NULL;
+        struct connection *dropped = NULL;
         for (GList *link = server->connections.head; link; link = link->next) {
             struct connection *connection = link->data;
             buffered += connection->buffer->len;
-            if (connection != keep && (!victim || (victim->parked && !connection->parked)))
-                victim = connection;
+            if (connection != keep && (!dropped || (dropped->parked && !connection->parked)))
+                dropped = connection;
         }
         bool too_many = server->connections.length > server->most_connections;
-        if (!victim || !(too_many || (buffered > MOST_BUFFERED && !victim->parked)))
+        if (!dropped || !(too_many || (buffered > MOST_BUFFERED && !dropped->parked)))
             return;
-        drop(victim);
+        drop(dropped);
     }
 }
 

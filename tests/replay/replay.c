@@ -192,7 +192,7 @@ static const struct summary *merge_nodes(struct replay *replay)
     /* The head's own reasons are found anew. Only its count of ranks is taken as captured. */
     struct digest captured = read_digest(json_array_get(part(replay, "roster"), 1));
     struct digest own = digest_of_summary(replay->summary);
-    own.has_stray_work = captured.has_stray_work;
+    own.has_unfollowed_work = captured.has_unfollowed_work;
     own.accounted = captured.accounted;
     own.size = captured.size;
     if (memcmp(captured.stances, (int[STANCE_COUNT]){0}, sizeof captured.stances) == 0)

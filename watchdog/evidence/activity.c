@@ -9,7 +9,7 @@
 struct activity {
     struct pace pace;
     struct usage *usage;
-    struct main_line *main_line;
+    struct main_threads *main_threads;
     struct output_history output;
     struct stacks *stacks;
     struct summary summary;
@@ -22,7 +22,7 @@ struct activity *activity_new(struct pace pace)
     struct activity *activity = g_new(struct activity, 1);
     *activity = (struct activity){.pace = pace,
                                   .usage = usage_new(pace.window_us),
-                                  .main_line = main_line_new(),
+                                  .main_threads = main_threads_new(),
                                   .stacks = stacks_new(),
                                   .summary.ranks = g_array_new(FALSE, FALSE, sizeof(struct rank_view))};
     return activity;
@@ -31,7 +31,7 @@ struct activity *activity_new(struct pace pace)
 void activity_free(struct activity *activity)
 {
     usage_free(activity->usage);
-    main_line_free(activity->main_line);
+    main_threads_free(activity->main_threads);
     stacks_free(activity->stacks);
     g_array_unref(activity->summary.ranks);
     g_free(activity);
@@ -77,10 +77,10 @@ const struct summary *activity_update(struct activity *activity, struct sample *
     struct summary *summary = &activity->summary;
     *summary = next_summary(summary, sample->now_us, &sample->output);
     summary->reasons = resting ? REASONS(RECENT_WORK) : 0;
-    const struct round round = {sample, &activity->pace, activity->usage, activity->main_line,
+    const struct round round = {sample, &activity->pace, activity->usage, activity->main_threads,
                                 probes, summary};
     usage_update(activity->usage, sample);
-    main_line_update(activity->main_line, sample, activity->usage, probes);
+    main_threads_update(activity->main_threads, sample, activity->usage, probes);
     ranks_update(&round);
     counters_assess(&round, sample->output.library_lines > activity->output.sampled_library_lines);
     output_assess(&activity->output, &round);

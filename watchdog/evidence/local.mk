@@ -3,7 +3,7 @@ libevidence_a_SOURCES = \
 	watchdog/evidence/activity.c watchdog/evidence/activity.h \
 	watchdog/evidence/calls.c watchdog/evidence/calls.h \
 	watchdog/evidence/counters.c watchdog/evidence/counters.h \
-	watchdog/evidence/main_line.c watchdog/evidence/main_line.h \
+	watchdog/evidence/main_threads.c watchdog/evidence/main_threads.h \
 	watchdog/evidence/output.c watchdog/evidence/output.h \
 	watchdog/evidence/pace.h \
 	watchdog/evidence/polling.c watchdog/evidence/polling.h \
@@ -27,7 +27,7 @@ WATCHDOG_UNIT_TESTS += \
 	tests/unit/watchdog/evidence/counters.c \
 	tests/unit/watchdog/evidence/fake_job.c \
 	tests/unit/watchdog/evidence/fake_job.h \
-	tests/unit/watchdog/evidence/main_line.c \
+	tests/unit/watchdog/evidence/main_threads.c \
 	tests/unit/watchdog/evidence/output.c \
 	tests/unit/watchdog/evidence/polling.c \
 	tests/unit/watchdog/evidence/ranks.c \

@@ -11,7 +11,7 @@ struct output_history {
     int64_t main_wrote_us;
     int64_t side_wrote_us;
     int64_t unclaimed_us;    /* a new line came, and nobody was seen to write; or 0 */
-    int64_t work_us;         /* the last new line of the main line */
+    int64_t work_us;         /* the last new line of a main thread */
     int64_t written_by_live; /* since a program of the script last ended */
 
     /* Writes that the output explains are judged by their lines. The rest went to files. */
@@ -30,5 +30,5 @@ void output_assess(struct output_history *history, const struct round *round);
 bool output_quick_check(struct output_history *history, const struct pace *pace,
                         const struct output_sample *output, int64_t now_us, struct summary *summary);
 
-/* Whether the main line has printed so lately that the job's stacks are left alone. */
+/* Whether a main thread has printed so lately that the job's stacks are left alone. */
 bool output_is_recent(const struct output_history *history, const struct pace *pace, int64_t now_us);

@@ -4,11 +4,11 @@
 #include <stdint.h>
 
 struct pace {
-    int64_t alive_us;         /* between rounds while the main line moves */
+    int64_t alive_us;         /* between rounds while a main thread moves */
     int64_t quiet_us;         /* and while it does not */
     int64_t longest_quiet_us; /* the same for a job whose rounds are costly */
     int64_t stack_delay_us;   /* after new output, no stack is sampled for this long */
-    int64_t output_trust_us;  /* new lines are the main line's for this long after it was seen to write */
+    int64_t output_trust_us;  /* new lines are a main thread's for this long after it was seen to write */
     int64_t window_us;        /* the shortest */
     int64_t nap_us;
 };

@@ -66,13 +66,13 @@ typedef uint64_t reason_set;
 #define REASON_BIT(reason) ((reason) == REASON_NONE ? 0 : UINT64_C(1) << (reason))
 #define REASONS(name) (UINT64_C(1) << REASON_##name)
 
-#define REASONS_MAIN_LINE                                                                                    \
+#define REASONS_MAIN_THREAD                                                                                  \
     (REASONS(OUTPUT) | REASONS(READ) | REASONS(WRITE) | REASONS(TCP) | REASONS(COMPUTING) |                  \
      REASONS(MEMORY) | REASONS(MPI_CALL) | REASONS(OTHER_CALL))
-#define REASONS_WORK (REASONS_MAIN_LINE | REASONS(HEAVY_SIDE_ACTIVITY) | REASONS(SIDE_WORK))
+#define REASONS_WORK (REASONS_MAIN_THREAD | REASONS(HEAVY_SIDE_ACTIVITY) | REASONS(SIDE_WORK))
 /* Progress that is not shown, but likely enough that the job is not examined further. */
 #define REASONS_PRESUMED (REASONS(RECENT_WORK) | REASONS(RANKS_CHANGED) | REASONS(READER_BLOCKED))
-#define REASONS_MOVING (REASONS_MAIN_LINE | REASONS_PRESUMED)
+#define REASONS_MOVING (REASONS_MAIN_THREAD | REASONS_PRESUMED)
 /* These are events, and most rounds fall between two of them. */
 #define REASONS_NOW_AND_THEN                                                                                 \
     (REASONS(HEAVY_SIDE_ACTIVITY) | REASONS(SIDE_WORK) | REASONS(SIDE_ACTIVITY) | REASONS(REPEATED_LINES) |  \

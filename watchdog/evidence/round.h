@@ -1,7 +1,7 @@
 /* What each kind of evidence is given in a round, and the summary that it adds its reasons to. */
 #pragma once
 
-#include "watchdog/evidence/main_line.h"
+#include "watchdog/evidence/main_threads.h"
 #include "watchdog/evidence/pace.h"
 #include "watchdog/evidence/summary.h"
 
@@ -9,7 +9,7 @@ struct round {
     const struct sample *sample;
     const struct pace *pace;
     const struct usage *usage;
-    struct main_line *main_line;
+    struct main_threads *main_threads;
     const struct probes *probes;
     struct summary *summary;
 };

@@ -14,7 +14,7 @@ enum actor {
 #define SIGN_OF_SCRIPT (-1)
 
 struct sign {
-    enum reason kind; /* what it would be on the main line; REASON_NONE for no sign */
+    enum reason kind; /* what it would be on a main thread; REASON_NONE for no sign */
     enum actor actor;
     int rank; /* or SIGN_OF_SCRIPT */
     int tid;

@@ -24,7 +24,7 @@ struct track {
     int64_t seen_us;
 };
 
-/* The thread that last showed the main line to move. */
+/* The thread that last showed a main thread to move. */
 struct worker {
     int pid;
     struct thread_sample thread;
@@ -36,7 +36,7 @@ struct worker {
 struct stacks {
     GHashTable *tracks;
     struct worker worker;
-    bool all_were_seen;   /* since the main line last moved */
+    bool all_were_seen;   /* since a main thread last moved */
     bool sampled_twice;   /* some thread, in this round */
     bool python_may_poll; /* a thread has begun to, and no search in another has failed since */
 };
@@ -209,7 +209,7 @@ static void note_waking(struct track *track, bool ran, int64_t now_us)
 
 static bool uses_gpu(const struct round *round, const struct process_sample *process)
 {
-    return process->has_gpu && main_line_has(round->main_line, process);
+    return process->has_gpu && main_threads_include(round->main_threads, process);
 }
 
 /* What it means that the thread has left this place, or has just come to it. */
@@ -224,7 +224,7 @@ static enum reason kind_of_move(const struct stack_sample *stack)
 static void note_return(const struct round *round, const struct process_sample *process,
                         const struct thread_sample *thread, enum reason kind)
 {
-    summary_note_work(round->summary, main_line_sign(round->main_line, process, thread, kind, 0));
+    summary_note_work(round->summary, main_threads_sign(round->main_threads, process, thread, kind, 0));
 }
 
 static void examine_thread(struct stacks *stacks, const struct round *round,
@@ -367,7 +367,7 @@ void stacks_assess(struct stacks *stacks, const struct round *round)
             for (unsigned t = 0; round_needs_stacks(process) && t < process->thread_count; t++) {
                 const struct thread_sample *thread = sample_thread(sample, process, t);
                 visit(stacks, round, pass, process, thread);
-                if (!(round->summary->reasons & REASONS_MAIN_LINE))
+                if (!(round->summary->reasons & REASONS_MAIN_THREAD))
                     continue;
                 stacks->worker = (struct worker){process->pid, *thread, uses_gpu(round, process),
                                                  round->summary->main_sign, sample->now_us};

@@ -5,7 +5,7 @@
 
 struct stacks;
 
-/* What is known of one thread since the main line last moved. */
+/* What is known of one thread since a main thread last moved. */
 struct thread_view {
     struct stack_sample stack; /* the latest that did not fail; for a thread that polls, the latest in MPI */
     bool polls;
@@ -19,7 +19,7 @@ struct thread_view {
 struct stacks *stacks_new(void);
 void stacks_free(struct stacks *stacks);
 
-/* Examines threads until one shows that the main line moves. */
+/* Examines threads until one shows that a main thread moves. */
 void stacks_assess(struct stacks *stacks, const struct round *round);
 
 /* Whether the thread that last showed it does so again, which needs no sample. If so, it is noted in SUMMARY.
@@ -27,7 +27,7 @@ void stacks_assess(struct stacks *stacks, const struct round *round);
 bool stacks_quick_check(struct stacks *stacks, int64_t now_us, const struct probes *probes,
                         struct summary *summary);
 
-/* The main line has moved, so earlier samples say nothing about the next wait. */
+/* A main thread has moved, so earlier samples say nothing about the next wait. */
 void stacks_forget(struct stacks *stacks);
 
 /* NULL for a thread whose stack is not known. */

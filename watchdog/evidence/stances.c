@@ -79,7 +79,8 @@ static bool speaks_for_rank(const struct process_sample *process, const struct r
 static void assess_process(const struct round *round, const struct stacks *stacks,
                            const struct process_sample *process, struct rank_view *rank)
 {
-    if (process->pid != rank->pid && rank->uses_collectives && !main_line_has(round->main_line, process))
+    if (process->pid != rank->pid && rank->uses_collectives &&
+        !main_threads_include(round->main_threads, process))
         return;
     bool workers_count = stances_waits_for_worker(round, stacks, process);
     for (unsigned i = 0; i < process->thread_count; i++) {
@@ -107,7 +108,7 @@ void stances_assess(const struct round *round, const struct stacks *stacks)
     for (unsigned i = 0; i < summary->ranks->len; i++)
         if (summary_rank(summary, i)->stance != STANCE_GONE)
             summary_rank(summary, i)->stance = STANCE_ASLEEP;
-    summary->only_script = !main_line_has_launch(round->main_line);
+    summary->only_script = !main_threads_has_launch(round->main_threads);
     for (unsigned i = 0; i < round->sample->processes->len; i++) {
         const struct process_sample *process = sample_process(round->sample, i);
         struct rank_view *rank = ranks_find(summary, process);

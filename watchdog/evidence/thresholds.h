@@ -11,7 +11,7 @@
 /* Any other thread computes only if it runs this long each time that it wakes. A sleeping loop takes less. */
 #define BURST_US MILLISECOND_US
 /* Below this share of a core, averaged over the shortest window, a main thread only checks on something. */
-#define MAIN_LINE_SHARE 0.01
+#define MAIN_THREAD_SHARE 0.01
 /* Over less, the rounding to clock ticks would pass for work. */
 #define SHORTEST_AVERAGE_US (2 * SECOND_US)
 #define TICK_US (10 * MILLISECOND_US)
@@ -78,7 +78,7 @@
 #define DOZING_SHARE 0.005
 
 /* Errors: what a job does within this time after an error, or prints after a launch, is part of its end. */
-#define LAST_GASP_US (2 * SECOND_US)
+#define ENDING_US (2 * SECOND_US)
 
 /* Slow ranks: outside MPI for half as long again as the median rank, by more than ranks that share a
  * core differ anyway, and for nearly as long as the slowest. */

@@ -91,7 +91,7 @@ static void update_thread(struct usage *usage, struct process_record *process, i
     struct thread_usage *used = &thread->usage;
     int64_t run_us = now->run_us - last->run_us;
     double cpu = share_of(usage, run_us);
-    /* The kernel books a wait only when it ends, so a thread that got no core all round shows nothing. */
+    /* The kernel counts a wait only when it ends, so a thread that got no core all round shows nothing. */
     bool starved = now->state == 'R' && run_us == 0 && !is_new;
     double queue = starved ? 1 : share_of(usage, now->queue_us - last->queue_us);
     smooth(usage, &used->cpu, cpu);
@@ -195,14 +195,15 @@ static void retire_processes(struct usage *usage, const struct sample *sample)
         if (g_hash_table_contains(live, pid))
             continue;
         const struct process_record *process = value;
-        struct process_record *heir = find_process(usage, process->last.parent);
-        bool is_scripts = !heir || (!heir->last.launch && heir->last.role != ROLE_LAUNCHER);
+        struct process_record *ancestor = find_process(usage, process->last.parent);
+        bool is_scripts = !ancestor || (!ancestor->last.launch && ancestor->last.role != ROLE_LAUNCHER);
         usage->launcher_ended |= process->last.role == ROLE_LAUNCHER && is_scripts;
         for (unsigned steps = g_hash_table_size(usage->processes);
-             heir && steps > 0 && !g_hash_table_contains(live, GINT_TO_POINTER(heir->last.pid)); steps--)
-            heir = find_process(usage, heir->last.parent);
-        if (heir && g_hash_table_contains(live, GINT_TO_POINTER(heir->last.pid)))
-            heir->written_by_seen_children += process->last.written + process->written_by_seen_children;
+             ancestor && steps > 0 && !g_hash_table_contains(live, GINT_TO_POINTER(ancestor->last.pid));
+             steps--)
+            ancestor = find_process(usage, ancestor->last.parent);
+        if (ancestor && g_hash_table_contains(live, GINT_TO_POINTER(ancestor->last.pid)))
+            ancestor->written_by_seen_children += process->last.written + process->written_by_seen_children;
         g_ptr_array_add(ended, pid);
     }
     for (unsigned i = 0; i < ended->len; i++)

@@ -91,7 +91,7 @@ static bool may_wait_for_gpu(const struct round *round, const struct sleeper *fi
     bool is_idle = !first->used->ran && (wait == WAIT_TIMER || wait == WAIT_CHILD);
     if (rank && (summary_in_mpi(rank->stance) || rank->stance == STANCE_STOPPED))
         return false;
-    return !is_idle || main_line_is_rank(round->main_line, first->process);
+    return !is_idle || main_threads_is_rank(round->main_threads, first->process);
 }
 
 static bool awaits_thread(const struct sleeper *sleeper)
@@ -115,7 +115,7 @@ static void assess_process(const struct round *round, const struct stacks *stack
 {
     struct summary *summary = round->summary;
     struct rank_view *rank = ranks_find(summary, process);
-    bool is_main = main_line_has(round->main_line, process);
+    bool is_main = main_threads_include(round->main_threads, process);
     bool waits_for_worker = stances_waits_for_worker(round, stacks, process);
     bool worker_is_in_mpi = waits_for_worker && rank && summary_in_mpi(rank->stance);
     bool is_beside_launch = !is_main && !(rank && rank->launch) && process->role != ROLE_LAUNCHER;

@@ -84,9 +84,9 @@ static void add_if_missing(const struct collectives *collectives, const struct s
         return;
     const struct traced_rank *rank = &collectives->ranks[member.rank];
     const struct notes_collective *call = collectives_call_at(member.entry, key->order);
-    bool dissents = call && !collectives_are_same(call, &key->call);
+    bool mismatches = call && !collectives_are_same(call, &key->call);
     /* One that has exited has left no notes. But nobody can have finished a call that needs all. */
-    bool is_missing = member.entry ? dissents || member.entry->collectives <= key->order ||
+    bool is_missing = member.entry ? mismatches || member.entry->collectives <= key->order ||
                                          is_stopped_inside(rank, member.entry, key->order)
                                    : rank->stance == STANCE_GONE &&
                                          recorded_rows[key->call.call].pattern == PATTERN_ALL_MEMBERS;
@@ -94,7 +94,7 @@ static void add_if_missing(const struct collectives *collectives, const struct s
         return;
     g_array_append_val(set->ranks, member.rank);
     set->lacks_root |= number == key->call.root;
-    set->dissenter = dissents && set->dissenter == NO_RANK ? member.rank : set->dissenter;
+    set->mismatched_rank = mismatches && set->mismatched_rank == NO_RANK ? member.rank : set->mismatched_rank;
 }
 
 static const struct rank_set *find_set(struct collectives *collectives, struct set_key key)

@@ -5,9 +5,9 @@
 
 /* Ranks that wait in one collective share this, so a large job needs no edge for each pair. */
 struct rank_set {
-    GArray *ranks; /* of int, in the world */
-    bool is_any;   /* one of them would do */
-    int dissenter; /* one that has made another call at this place, or NO_RANK */
+    GArray *ranks;       /* of int, in the world */
+    bool is_any;         /* one of them would do */
+    int mismatched_rank; /* one that has made another call at this place, or NO_RANK */
     bool lacks_root;
     unsigned index; /* among all sets */
 };

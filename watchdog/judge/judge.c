@@ -46,7 +46,7 @@ void judge_start_over(struct judge *judge, int64_t now_us)
                             .statistics = judge->statistics,
                             .started_us = judge->started_us,
                             .output_us = now_us,
-                            .cleared_us = now_us + LAST_GASP_US,
+                            .cleared_us = now_us + ENDING_US,
                             .done_cleared_us = now_us,
                             .output = judge->output,
                             .last = judge->last};
@@ -69,12 +69,12 @@ static enum situation update_situation(struct judge *judge, const struct summary
     /* Work was done at some time in the round, so only the round's start is clearly after an error. The first
      * round has no start. */
     if ((reasons & REASONS_WORK) && whole->since_us < whole->now_us)
-        judge->cleared_us = MAX(judge->cleared_us, whole->since_us - LAST_GASP_US);
+        judge->cleared_us = MAX(judge->cleared_us, whole->since_us - ENDING_US);
     /* The error still names the cause if the script ends now, but not once it has started another launch. */
     if (whole->launch_ended)
-        judge->launch_ended_us = whole->now_us + LAST_GASP_US;
+        judge->launch_ended_us = whole->now_us + ENDING_US;
     if (whole->program_ended)
-        judge->program_ended_us = whole->now_us + LAST_GASP_US;
+        judge->program_ended_us = whole->now_us + ENDING_US;
     int64_t ended_us = MAX(judge->launch_ended_us, whole->error_is_live ? 0 : judge->program_ended_us);
     if (whole->new_ranks) {
         judge->cleared_us = MAX(judge->cleared_us, MIN(ended_us, whole->since_us));
@@ -83,7 +83,7 @@ static enum situation update_situation(struct judge *judge, const struct summary
     if (whole->restarted)
         judge->cleared_us = MAX(judge->cleared_us, whole->now_us);
     /* A script may go on to another run, which can hang before its own last line. */
-    if (((reasons & REASONS(OUTPUT)) && output->novel_us > output->done_us + LAST_GASP_US) ||
+    if (((reasons & REASONS(OUTPUT)) && output->novel_us > output->done_us + ENDING_US) ||
         (whole->new_ranks && judge->output.done_us))
         judge->done_cleared_us = MAX(judge->done_cleared_us, MIN(output->done_us, whole->since_us));
     judge->output = *output;

@@ -7,10 +7,10 @@
 #include "watchdog/evidence/summary.h"
 #include "watchdog/judge/policy.h"
 
-/* Each is given once until the main line moves again. */
+/* Each is given once until a main thread moves again. */
 enum notice {
     NOTICE_HALFWAY = 1 << 0, /* once for each window */
-    NOTICE_SPARED = 1 << 1,  /* the main line has stood for --stall, but some reason asks for longer */
+    NOTICE_SPARED = 1 << 1,  /* the main threads have stood for --stall, but some reason asks for longer */
     NOTICE_UNSEEN = 1 << 2,
     NOTICE_SILENT = 1 << 3,    /* once for a silence */
     NOTICE_RECOVERED = 1 << 4, /* after any of these but a silence, or after a verdict */
@@ -28,7 +28,7 @@ struct ruling {
     int64_t due_in_us;
     int64_t window_us;
     int64_t quiet_us; /* since the last work that was shown or presumed */
-    int64_t still_us; /* since the main line last moved */
+    int64_t still_us; /* since a main thread last moved */
     int64_t silent_us;
     int64_t cleared_us; /* errors up to this time no longer stand */
     enum reason reason; /* the strongest within the last window; it names what holds the clocks */
@@ -50,7 +50,7 @@ struct statistics {
     int64_t strongest_us[REASON_COUNT]; /* for how long each reason was the strongest */
 };
 
-/* Of a reason, as the strongest, since the main line has stood still. */
+/* Of a reason, as the strongest, since the main threads have stood still. */
 struct recurrence {
     int64_t last_us;
     int64_t pause_us; /* the longest so far */

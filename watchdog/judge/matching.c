@@ -149,10 +149,10 @@ static bool may_take(const struct notes_operation *receive, const struct unrecei
 /* How many of these messages are left even if every receive that could take one does. */
 static uint64_t count_unwanted(const struct inbox *inbox, const struct unreceived *message)
 {
-    uint64_t takers = 0;
+    uint64_t receives = 0;
     for (size_t i = 0; i < inbox->receives->len; i++)
-        takers += may_take(inbox->receives->pdata[i], message);
-    return message->count - MIN(takers, message->count);
+        receives += may_take(inbox->receives->pdata[i], message);
+    return message->count - MIN(receives, message->count);
 }
 
 /* MPI serves equal receives in the order in which they were posted. */

@@ -33,7 +33,7 @@ static void add_collective(struct search *search, struct need need, const struct
     /* The others that are missing may or may not stand between it and the root. */
     need.peer = pattern == PATTERN_FROM_ROOT && missing->lacks_root
                     ? memberships_member(peers, operation->peer).rank
-                    : missing->dissenter;
+                    : missing->mismatched_rank;
     need.set = NULL;
     if (!need.is_certain && need.peer != NO_RANK) {
         need.is_certain = true;

@@ -17,15 +17,15 @@ static bool find_near_miss(struct wait_graph *graph, int rank, const struct need
     return message != NULL;
 }
 
-static void add_callers(struct faction factions[2], const struct member_group *group, uint64_t order)
+static void add_callers(struct call_group call_groups[2], const struct member_group *group, uint64_t order)
 {
     for (int number = 0; group && number < group->size; number++) {
         const struct notes_collective *call = collectives_call_at(group->members[number].entry, order);
         for (int side = 0; call && side < 2; side++) {
-            if (factions[side].ranks->len == 0)
-                factions[side].call = *call;
-            if (collectives_are_same(call, &factions[side].call)) {
-                g_array_append_val(factions[side].ranks, group->members[number].rank);
+            if (call_groups[side].ranks->len == 0)
+                call_groups[side].call = *call;
+            if (collectives_are_same(call, &call_groups[side].call)) {
+                g_array_append_val(call_groups[side].ranks, group->members[number].rank);
                 break;
             }
         }
@@ -34,19 +34,19 @@ static void add_callers(struct faction factions[2], const struct member_group *g
 
 static bool differ_at(struct wait_graph *graph, const struct need *need, uint64_t order)
 {
-    struct faction *factions = graph->finding.factions;
+    struct call_group *call_groups = graph->finding.call_groups;
     const struct member_group *own = memberships_own(graph->sources.memberships, need->communicator);
     const struct member_group *peers = memberships_peers(graph->sources.memberships, need->communicator);
-    g_array_set_size(factions[0].ranks, 0);
-    g_array_set_size(factions[1].ranks, 0);
-    add_callers(factions, own, order);
-    add_callers(factions, peers != own ? peers : NULL, order);
-    if (factions[1].ranks->len == 0)
+    g_array_set_size(call_groups[0].ranks, 0);
+    g_array_set_size(call_groups[1].ranks, 0);
+    add_callers(call_groups, own, order);
+    add_callers(call_groups, peers != own ? peers : NULL, order);
+    if (call_groups[1].ranks->len == 0)
         return false;
-    if (factions[1].ranks->len < factions[0].ranks->len) {
-        struct faction larger = factions[0];
-        factions[0] = factions[1];
-        factions[1] = larger;
+    if (call_groups[1].ranks->len < call_groups[0].ranks->len) {
+        struct call_group larger = call_groups[0];
+        call_groups[0] = call_groups[1];
+        call_groups[1] = larger;
     }
     graph->finding.order = order;
     return true;
@@ -60,7 +60,7 @@ static bool find_collective_mismatch(struct wait_graph *graph, const struct need
     uint64_t last = need->operation->order;
     bool is_first = g_hash_table_add(searched, (void *)&need->communicator->id);
     for (uint64_t back = MIN(last, NOTES_HISTORY - 1) + 1;
-         (is_first || need->set->dissenter != NO_RANK) && back-- > 0;)
+         (is_first || need->set->mismatched_rank != NO_RANK) && back-- > 0;)
         if (differ_at(graph, need, last - back))
             return true;
     return false;
@@ -181,8 +181,8 @@ struct wait_graph *wait_graph_new(const struct traced_rank *ranks, int size)
         by_rank[rank] = needs_find(&graph->sources, rank, needs);
     graph->edges = (struct needs_graph){size, by_rank, needs, collectives_sets(graph->sources.collectives)};
     graph->roots = new_ranks();
-    graph->finding.factions[0].ranks = new_ranks();
-    graph->finding.factions[1].ranks = new_ranks();
+    graph->finding.call_groups[0].ranks = new_ranks();
+    graph->finding.call_groups[1].ranks = new_ranks();
     find_finding(graph);
     graph->is_proven = is_proven(graph);
     return graph;
@@ -191,8 +191,8 @@ struct wait_graph *wait_graph_new(const struct traced_rank *ranks, int size)
 void wait_graph_free(struct wait_graph *graph)
 {
     g_array_unref(graph->finding.path);
-    g_array_unref(graph->finding.factions[0].ranks);
-    g_array_unref(graph->finding.factions[1].ranks);
+    g_array_unref(graph->finding.call_groups[0].ranks);
+    g_array_unref(graph->finding.call_groups[1].ranks);
     g_array_unref(graph->roots);
     g_free(graph->is_awaited);
     g_array_unref((GArray *)graph->edges.needs);

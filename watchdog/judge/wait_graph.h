@@ -14,7 +14,7 @@ enum finding_kind {
 };
 
 /* Ranks that have made the same call at one place. */
-struct faction {
+struct call_group {
     struct notes_collective call;
     GArray *ranks;
 };
@@ -25,7 +25,7 @@ struct wait_finding {
     const struct need *need;
     const struct unreceived *message; /* of a wrong tag or communicator */
     uint64_t order;                   /* of collectives that differ */
-    struct faction factions[2];       /* the smaller first */
+    struct call_group call_groups[2]; /* the smaller first */
     GArray *path;                     /* of ranks from RANK on, each of which waits for the next */
     int loop;                         /* the index of the one that the last waits for, or -1 */
 };

@@ -17,7 +17,7 @@
 #define KEEPER_SWEEPER "YAKEEPER_SWEEPER"
 
 /* What the nodes are told when the attempt is over, by the keeper if the supervisor has died. */
-#define KEEPER_LAST_WORD "{\"do\":\"end\"}"
+#define KEEPER_END_MESSAGE "{\"do\":\"end\"}"
 
 enum keeper_subject {
     /* To the supervisor. */

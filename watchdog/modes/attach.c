@@ -42,7 +42,7 @@ static void observe(struct watch *watch, struct events *events, int64_t span_us)
         tracing_seek_proof(watch);
         if (family_members(watch->family)->len == 0 || ruling->verdict != VERDICT_NONE ||
             summary->now_us > learnt_us + 2 * span_us || (ruling->unseen && ruling->quiet_us >= span_us) ||
-            (summary->since_us > learnt_us && (summary->reasons & REASONS_MAIN_LINE)))
+            (summary->since_us > learnt_us && (summary->reasons & REASONS_MAIN_THREAD)))
             return;
         observation_await_round(watch);
     }

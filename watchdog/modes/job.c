@@ -30,23 +30,23 @@ static void adapt_settings(struct settings *settings)
         settings_set(settings, SETTING_BREAKPOINTS, "perf", LAYER_FLAG, "--job", NULL);
 }
 
-struct census {
+struct node_counts {
     int answered; /* nodes, if only to say that their yawatch does not start */
     int heard;
     int64_t processes;
 };
 
-static struct census take_census(const struct watch *watch)
+static struct node_counts count_nodes(const struct watch *watch)
 {
     const GPtrArray *nodes = head_roster(watch->head)->nodes;
-    struct census census = {0};
+    struct node_counts counts = {0};
     for (unsigned i = 0; i < nodes->len; i++) {
         const struct node *node = nodes->pdata[i];
-        census.answered += node->heard_us || node->garbled;
-        census.heard += node->heard_us != 0;
-        census.processes += node->digest.processes;
+        counts.answered += node->heard_us || node->garbled;
+        counts.heard += node->heard_us != 0;
+        counts.processes += node->digest.processes;
     }
-    return census;
+    return counts;
 }
 
 static bool is_called_off(const struct watch *watch)
@@ -62,17 +62,17 @@ static bool reach_nodes(struct watch *watch, const struct slurm_job *job, GError
     for (unsigned i = 0; i < job->steps->len; i++)
         nodes += ((const struct reach_part *)job->steps->pdata[i])->nodes;
     watch_round(watch, false);
-    while (take_census(watch).answered < nodes && !is_called_off(watch) &&
+    while (count_nodes(watch).answered < nodes && !is_called_off(watch) &&
            watch->summary->now_us < watch->started_us + NODES_PATIENCE_US) {
         observation_await_round(watch);
         watch_round(watch, false);
     }
-    struct census census = take_census(watch);
-    if (census.processes > 0)
+    struct node_counts counts = count_nodes(watch);
+    if (counts.processes > 0)
         return true;
     g_autofree char *missing = head_describe_missing(watch->head);
     const char *why = missing ? missing : head_link_trouble(watch->head);
-    if (census.heard < nodes)
+    if (counts.heard < nodes)
         return error_set(error, "cannot reach job %s: %s", job->name, why ? why : "its nodes do not answer");
     return error_set(error, "job %s has its nodes, but runs nothing on them", job->name);
 }
@@ -93,7 +93,7 @@ static void observe(struct watch *watch, int64_t span_us)
         last_seen_us = ruling->unseen ? last_seen_us : now_us;
         /* A node that is late starts the window anew, so a job that stands still gets more time. */
         int64_t longest_us = 2 * span_us + (ruling->quiet_us > 0 ? LATENESS_US : SECOND_US);
-        if ((watch->whole->reasons & REASONS_MAIN_LINE) ||
+        if ((watch->whole->reasons & REASONS_MAIN_THREAD) ||
             (ruling->verdict != VERDICT_NONE && head_is_up_to_date(watch->head)) ||
             now_us > last_seen_us + MAX(span_us, SHORTEST_BLINDNESS_US) || now_us > start_us + longest_us)
             return;

@@ -25,7 +25,7 @@ static bool has_only_script(const struct family *family)
 void job_part_search(struct watch *watch, char *const *ids)
 {
     family_adopt_slurm_job(watch->family, ids);
-    /* A lone script is the whole job, and its work is the main line. */
+    /* A lone script is the whole job, and its work is a main thread's. */
     if (!watch->partial && family_refresh(watch->family) && !has_only_script(watch->family))
         watch_make_partial(watch);
 }

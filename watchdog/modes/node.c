@@ -117,7 +117,7 @@ static void take_round(struct agent *agent, bool rest, bool search)
     }
     watch->resting = rest && !agent->showed_progress;
     watch_round(watch, false);
-    agent->showed_progress = !watch->resting && (watch->summary->reasons & REASONS_MAIN_LINE);
+    agent->showed_progress = !watch->resting && (watch->summary->reasons & REASONS_MAIN_THREAD);
 }
 
 static json_t *details(struct agent *agent, json_t *evidence, const json_t *request)
@@ -142,7 +142,7 @@ static void answer_round(struct agent *agent, const json_t *request)
     digest.cost_us = watch->cost_us;
     digest.counted = output->counted_us > agent->told.counted_us;
     digest.done = output->done_us > agent->told.done_us;
-    digest.has_stray_work = starters.stray;
+    digest.has_unfollowed_work = starters.unfollowed;
     digest.output_bytes = output->bytes - agent->told.bytes;
     digest.library_lines = output->library_lines - agent->told.library_lines;
     roles_count(watch->roles, &digest.accounted, &digest.size);

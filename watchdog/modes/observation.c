@@ -26,7 +26,7 @@ void observation_await_round(const struct watch *watch)
 static const char *heading_for(const struct watch *watch)
 {
     reason_set work = watch->ruling.unseen || !watch->whole ? 0 : watch->whole->reasons & REASONS_WORK;
-    if (work & REASONS_MAIN_LINE)
+    if (work & REASONS_MAIN_THREAD)
         return "the job is making progress";
     if (work)
         return "the job may be making progress, though its main threads stand still";

@@ -45,7 +45,7 @@ json_t *digest_to_json(const struct digest *d)
                               d->new_ranks,
                               d->counted,
                               d->done,
-                              d->has_stray_work,
+                              d->has_unfollowed_work,
                               d->processes,
                               d->accounted,
                               d->size,
@@ -101,7 +101,7 @@ bool digest_from_json(const json_t *numbers, struct digest *digest)
     struct digest read = {.round = take(&reader, INT64_MAX)};
     read.reasons = (reason_set)take(&reader, ALL_REASONS);
     read.script_excuses = (reason_set)take(&reader, ALL_REASONS);
-    bool *flags[] = {&read.new_ranks, &read.counted, &read.done, &read.has_stray_work};
+    bool *flags[] = {&read.new_ranks, &read.counted, &read.done, &read.has_unfollowed_work};
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
         *flags[i] = take(&reader, 1);
     read.processes = (int)take(&reader, MOST_RANKS);

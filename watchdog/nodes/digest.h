@@ -13,7 +13,7 @@ struct digest {
     bool waits_outside_mpi;
     bool counted; /* it has read output that counts against --silence */
     bool done;
-    bool has_stray_work; /* it has started something elsewhere that nobody can follow */
+    bool has_unfollowed_work; /* it has started something elsewhere that nobody can follow */
     int processes;
     int accounted; /* ranks that are here or were */
     int size;      /* of its largest launch */

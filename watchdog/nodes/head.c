@@ -253,7 +253,7 @@ const struct summary *head_merge(struct head *head, const struct summary *local,
     if (!routes_exist(head->routes))
         return local;
     struct digest own = digest_of_summary(local);
-    own.has_stray_work = starters.stray || !routes_cover(head->routes, &starters, local->now_us);
+    own.has_unfollowed_work = starters.unfollowed || !routes_cover(head->routes, &starters, local->now_us);
     roles_count(roles, &own.accounted, &own.size);
     /* A script around srun is no rank, though we cannot tell that from here. */
     int plain_rank;
@@ -272,7 +272,7 @@ const struct summary *head_merge(struct head *head, const struct summary *local,
     routes_tell(
         head->routes,
         json_pack("{ss sI sb sb si}", "do", "round", "round", (json_int_t)++head->round, "rest",
-                  (local->reasons & (REASONS_MAIN_LINE | REASONS(RECENT_WORK))) || head->roster.progress,
+                  (local->reasons & (REASONS_MAIN_THREAD | REASONS(RECENT_WORK))) || head->roster.progress,
                   "search", (whole->reasons & REASONS_ELSEWHERE) != 0, "list",
                   details ? most_listed_by_each(head) : 0),
         true);

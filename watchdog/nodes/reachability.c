@@ -60,7 +60,7 @@ static enum reachability_result conclude(struct reachability *reachability, int 
 enum reachability_result reachability_start(struct reachability *reachability, int64_t now_us)
 {
     if (reachability->socket >= 0)
-        return REACHABILITY_NO_NEWS;
+        return REACHABILITY_NO_ANSWER_YET;
     if (reachability->length)
         reachability->socket =
             socket(reachability->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -71,15 +71,16 @@ enum reachability_result reachability_start(struct reachability *reachability, i
         connect(reachability->socket, (struct sockaddr *)&reachability->address, reachability->length) == 0
             ? 0
             : errno;
-    return failure == EINPROGRESS ? REACHABILITY_NO_NEWS : conclude(reachability, failure);
+    return failure == EINPROGRESS ? REACHABILITY_NO_ANSWER_YET : conclude(reachability, failure);
 }
 
 enum reachability_result reachability_poll(struct reachability *reachability, int64_t now_us)
 {
     if (reachability->socket < 0)
-        return REACHABILITY_NO_NEWS;
+        return REACHABILITY_NO_ANSWER_YET;
     if (poll(&(struct pollfd){reachability->socket, POLLOUT, 0}, 1, 0) <= 0)
-        return now_us < reachability->deadline_us ? REACHABILITY_NO_NEWS : conclude(reachability, ETIMEDOUT);
+        return now_us < reachability->deadline_us ? REACHABILITY_NO_ANSWER_YET
+                                                  : conclude(reachability, ETIMEDOUT);
     int failure = 0;
     getsockopt(reachability->socket, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
     return conclude(reachability, failure);

@@ -14,7 +14,7 @@ struct reachability {
 };
 
 enum reachability_result {
-    REACHABILITY_NO_NEWS,
+    REACHABILITY_NO_ANSWER_YET,
     REACHABILITY_ALIVE, /* or not known to be otherwise */
     REACHABILITY_UNREACHABLE,
 };

@@ -6,7 +6,7 @@
 #include "src/record/json.h"
 #include "watchdog/loop/keeper_protocol.h"
 
-#define REQUESTS_END KEEPER_LAST_WORD
+#define REQUESTS_END KEEPER_END_MESSAGE
 
 /* A marker that starts so is in no process's environment. It ends in "@ID" or "@ID+ID", a Slurm job that the
  * node only observes. Being on the node's command line, this holds whatever requests are lost. */

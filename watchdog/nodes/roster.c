@@ -3,7 +3,7 @@
 struct tally {
     int64_t accounted;
     int size;
-    bool has_stray_work;
+    bool has_unfollowed_work;
 };
 
 static void node_free(void *pointer)
@@ -66,7 +66,7 @@ bool roster_misses(const struct roster *roster, const struct node *node, int64_t
 static void add_digest(struct summary *whole, struct tally *tally, const struct digest *digest, bool fresh)
 {
     /* Work that was already counted says only that the node was not stuck when last heard. */
-    reason_set counted = fresh ? 0 : digest->reasons & REASONS_MAIN_LINE;
+    reason_set counted = fresh ? 0 : digest->reasons & REASONS_MAIN_THREAD;
     whole->reasons |= (digest->reasons & ~counted) | (counted ? REASONS(RECENT_WORK) : 0);
     whole->script_excuses |= digest->script_excuses;
     whole->new_ranks |= fresh && digest->new_ranks;
@@ -80,7 +80,7 @@ static void add_digest(struct summary *whole, struct tally *tally, const struct 
         whole->stances[stance] += digest->stances[stance];
     tally->accounted += digest->accounted;
     tally->size = MAX(tally->size, digest->size);
-    tally->has_stray_work |= digest->has_stray_work;
+    tally->has_unfollowed_work |= digest->has_unfollowed_work;
 }
 
 const struct summary *roster_merge(struct roster *roster, const struct summary *local,
@@ -107,7 +107,7 @@ const struct summary *roster_merge(struct roster *roster, const struct summary *
         bool missed = roster_misses(roster, node, local->now_us);
         if (!roster_is_silent(roster, node, local->now_us)) {
             add_digest(whole, &tally, &node->digest, node->fresh);
-            roster->progress |= (node->digest.reasons & REASONS_MAIN_LINE) != 0;
+            roster->progress |= (node->digest.reasons & REASONS_MAIN_THREAD) != 0;
             roster->cost_us = MAX(roster->cost_us, node->digest.cost_us);
         }
         any_missed |= missed;
@@ -118,10 +118,10 @@ const struct summary *roster_merge(struct roster *roster, const struct summary *
     int64_t live = summary_live_ranks(whole);
     roster->ranks_seen |= live > 0;
     bool nothing_found = live == 0 && step_pending;
-    whole->reasons |= any_missed                              ? REASONS(UNSEEN_NODE)
-                      : tally.accounted < tally.size          ? REASONS(UNSEEN_RANKS)
-                      : tally.has_stray_work || nothing_found ? REASONS(UNSEEN_REMOTE)
-                                                              : 0;
+    whole->reasons |= any_missed                                   ? REASONS(UNSEEN_NODE)
+                      : tally.accounted < tally.size               ? REASONS(UNSEEN_RANKS)
+                      : tally.has_unfollowed_work || nothing_found ? REASONS(UNSEEN_REMOTE)
+                                                                   : 0;
     whole->finalized =
         live > 0 && whole->stances[STANCE_FINALIZE] == live && !(whole->reasons & REASONS_ELSEWHERE);
     whole->output.counted_us = MAX(whole->output.counted_us, roster->counted_us);

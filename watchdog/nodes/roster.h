@@ -29,7 +29,7 @@ struct roster {
     /* Of the last merge. */
     struct digest own;
     bool step_pending;
-    bool progress;   /* some node's main line had moved */
+    bool progress;   /* some node's main threads had moved */
     int64_t cost_us; /* the costliest node's */
     struct summary whole;
 };

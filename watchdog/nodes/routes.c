@@ -154,7 +154,7 @@ static void on_message(const char *host, json_t *message, void *context)
 
 static void note_reachability(struct route *route, enum reachability_result result)
 {
-    if (result != REACHABILITY_NO_NEWS)
+    if (result != REACHABILITY_NO_ANSWER_YET)
         route->only_node->unreachable = result == REACHABILITY_UNREACHABLE;
 }
 

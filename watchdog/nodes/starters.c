@@ -46,7 +46,7 @@ static void note_ssh(struct starters *starters, const struct member *member)
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(command, g_file_read_link(link, NULL));
     const char *host = argv && command->pdata[0] ? starters_parse_ssh(argv, command) : NULL;
-    starters->stray |= !host;
+    starters->unfollowed |= !host;
     if (!host)
         return;
     starters->ssh_launch = member->launch;
@@ -58,7 +58,7 @@ static void note_ssh(struct starters *starters, const struct member *member)
 
 static void note_allocation(struct starters *starters, const struct launcher *scheduler)
 {
-    starters->stray |= starters->allocation && starters->allocation != scheduler;
+    starters->unfollowed |= starters->allocation && starters->allocation != scheduler;
     starters->allocation = starters->allocation ? starters->allocation : scheduler;
 }
 
@@ -71,7 +71,7 @@ static void note_starter(struct starters *starters, const struct member *member)
     else if (passes_marker && launcher_can_reach(starter))
         note_allocation(starters, starter);
     else
-        starters->stray = true;
+        starters->unfollowed = true;
 }
 
 /* A launcher with no starter below it, whose ranks are not all here, has asked the scheduler directly. */
@@ -84,13 +84,13 @@ static void note_lone_launcher(struct starters *starters, const struct roles *ro
     if (scheduler && g_get_monotonic_time() - member->first_seen_us >= LAUNCH_US)
         note_allocation(starters, scheduler);
     else
-        starters->stray |= scheduler || roles_starts_elsewhere(roles, member);
+        starters->unfollowed |= scheduler || roles_starts_elsewhere(roles, member);
 }
 
 struct starters starters_find(const struct family *family, const struct roles *roles)
 {
     struct starters starters = {.hosts = g_ptr_array_new_with_free_func(g_free),
-                                .stray = family_has_hidden(family)};
+                                .unfollowed = family_has_hidden(family)};
     g_autoptr(GHashTable) with_starter = g_hash_table_new(NULL, NULL);
     const GPtrArray *members = family_members(family);
     for (unsigned i = 0; i < members->len; i++) {

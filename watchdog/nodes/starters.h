@@ -9,7 +9,7 @@ struct starters {
     int ssh_launch;                    /* the newest such launcher, or 0 */
     char **ssh;                        /* the program, with the options that say how to connect; or NULL */
     const struct launcher *allocation; /* it starts ranks on the nodes of our own allocation; or NULL */
-    bool stray;                        /* something that we cannot follow */
+    bool unfollowed;                   /* something that we cannot follow */
 };
 
 struct starters starters_find(const struct family *family, const struct roles *roles);

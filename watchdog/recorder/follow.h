@@ -124,7 +124,7 @@ static inline void follow_count_receive(const struct notes_operation *operation,
         communicator->flags |= COMMUNICATOR_UNCOUNTED;
 }
 
-static inline void follow_note_vain_poll(const struct call *call)
+static inline void follow_note_empty_poll(const struct call *call)
 {
     call->thread->poll = call->row->call;
     call->thread->polled = (uint32_t)notes->header.changes;

@@ -104,7 +104,7 @@ int follow_poll(struct call *call)
         operation.order = notes->header.changes;
         operation.polled = (uint32_t)operation.order;
         call->thread->operations[0] = operation;
-        follow_note_vain_poll(call);
+        follow_note_empty_poll(call);
     }
     return result;
 }

@@ -243,7 +243,7 @@ static int await_requests(struct call *call, const struct completion *shape, str
     if (changed)
         tables_mark_change();
     else
-        follow_note_vain_poll(call);
+        follow_note_empty_poll(call);
     tables_unlock();
     return result;
 }

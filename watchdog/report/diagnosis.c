@@ -140,7 +140,7 @@ static const json_t *caller_of(const json_t *rank, size_t depth)
 }
 
 /* How far out the rank's stack must be followed to part from every other group's that shows the same line. */
-static size_t parting_depth(const json_t *rank, const GPtrArray *groups, unsigned shown)
+static size_t fork_depth(const json_t *rank, const GPtrArray *groups, unsigned shown)
 {
     size_t deepest = 0;
     for (unsigned i = 0; i < shown; i++) {
@@ -155,7 +155,7 @@ static size_t parting_depth(const json_t *rank, const GPtrArray *groups, unsigne
     return deepest;
 }
 
-static char *describe_place(const json_t *rank, size_t parting)
+static char *describe_place(const json_t *rank, size_t forks_at)
 {
     GString *text = g_string_new(NULL);
     if (json_get_text(rank, "library_call")) {
@@ -163,15 +163,15 @@ static char *describe_place(const json_t *rank, size_t parting)
         g_string_append(text, " from ");
     }
     append_place(text, text_of(rank, "where"));
-    if (parting > 0 && json_get_text(caller_of(rank, parting), "function")) {
-        g_autofree char *caller = stack_json_frame_text(caller_of(rank, parting));
-        g_string_append(text, parting > 1 ? " from ... from " : " from ");
+    if (forks_at > 0 && json_get_text(caller_of(rank, forks_at), "function")) {
+        g_autofree char *caller = stack_json_frame_text(caller_of(rank, forks_at));
+        g_string_append(text, forks_at > 1 ? " from ... from " : " from ");
         append_place(text, caller);
     }
     return g_string_free(text, FALSE);
 }
 
-static void fill_cells(struct group *group, size_t parting)
+static void fill_cells(struct group *group, size_t forks_at)
 {
     unsigned count = group->ranks->len;
     unsigned hosts = g_hash_table_size(group->hosts);
@@ -189,7 +189,7 @@ static void fill_cells(struct group *group, size_t parting)
         g_strdup(group->calls_differ ? "waiting in MPI" : doing_of(group->first, !group->waits_differ));
     /* Where a shell or an interpreter without symbols stands tells its user nothing. */
     bool tells = !is_script(group->first) || json_get_text(caller_of(group->first, 0), "file");
-    group->cells[WHERE] = tells ? describe_place(group->first, parting) : g_strdup("");
+    group->cells[WHERE] = tells ? describe_place(group->first, forks_at) : g_strdup("");
 }
 
 static void add_line(json_t *lines, GString *line)
@@ -247,7 +247,7 @@ static void add_groups(json_t *lines, const json_t *ranks, bool with_arrows, GSt
     size_t left = json_array_size(ranks);
     for (unsigned i = 0; i < shown; i++) {
         struct group *group = groups->pdata[i];
-        fill_cells(group, parting_depth(group->first, groups, shown));
+        fill_cells(group, fork_depth(group->first, groups, shown));
         for (enum column column = 0; column < WHERE; column++)
             widths[column] = MAX(widths[column], (int)strlen(group->cells[column]));
     }

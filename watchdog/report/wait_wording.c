@@ -109,12 +109,12 @@ static void append_near_miss(GString *text, const struct wait_finding *finding)
 
 static void append_collective_mismatch(GString *text, const struct wait_finding *finding)
 {
-    const struct faction *factions = finding->factions;
+    const struct call_group *call_groups = finding->call_groups;
     for (int side = 0; side < 2; side++) {
-        wait_wording_append_ranks(text, factions[side].ranks, factions[side].ranks->len);
-        g_string_append_printf(text, " called %s", recorded_rows[factions[side].call.call].name);
-        if (factions[0].call.call == factions[1].call.call)
-            g_string_append_printf(text, " with root %d", factions[side].call.root);
+        wait_wording_append_ranks(text, call_groups[side].ranks, call_groups[side].ranks->len);
+        g_string_append_printf(text, " called %s", recorded_rows[call_groups[side].call.call].name);
+        if (call_groups[0].call.call == call_groups[1].call.call)
+            g_string_append_printf(text, " with root %d", call_groups[side].call.root);
         g_string_append(text, side == 0 ? " where " : "");
     }
     g_string_append_printf(text, ", as collective %" G_GUINT64_FORMAT " on ", finding->order + 1);

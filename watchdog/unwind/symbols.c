@@ -82,7 +82,7 @@ static int compare_addresses(const void *left_pointer, const void *right_pointer
     return (left->address > right->address) - (left->address < right->address);
 }
 
-static int appeal(const struct symbol *symbol)
+static int alias_preference(const struct symbol *symbol)
 {
     return is_call(symbol->name) * 2 + (*symbol->name != '_');
 }
@@ -97,7 +97,7 @@ static void merge_aliases(GArray *functions)
             continue;
         }
         struct symbol *first = &all[kept - 1];
-        first->name = appeal(&all[i]) > appeal(first) ? all[i].name : first->name;
+        first->name = alias_preference(&all[i]) > alias_preference(first) ? all[i].name : first->name;
         first->size = MAX(first->size, all[i].size);
         first->global |= all[i].global;
         first->of_mpi |= all[i].of_mpi;

@@ -33,7 +33,8 @@ static json_t *note_places(struct watch *watch)
     return evidence;
 }
 
-/* A job that is spared although its main line stands may be hung all the same, so its owner sees what we see.
+/* A job that is spared although its main threads stand still may be hung all the same, so its owner sees what
+ * we see.
  */
 static void warn_of_sparing(struct session *session, struct watch *watch)
 {

@@ -211,7 +211,7 @@ const struct ruling *watch_round(struct watch *watch, bool reader_blocked)
         watch_skip(watch, g_get_monotonic_time() - watch->summary->now_us);
     if (!check_quickly(watch, &probes, reader_blocked))
         take_sample(watch, &probes, reader_blocked, watch->resting && watch->summary);
-    if (watch->summary->reasons & REASONS_MAIN_LINE)
+    if (watch->summary->reasons & REASONS_MAIN_THREAD)
         stack_probe_disarm(watch->stack_probe);
     stack_probe_end_round(watch->stack_probe);
     watch->whole =
@@ -236,7 +236,7 @@ int64_t watch_next_round(const struct watch *watch)
     int64_t last_us = watch->summary ? watch->summary->now_us : now_us;
     /* Nodes that rest must hear soon that nobody shows work any more. */
     bool quiet = watch->whole && !(watch->whole->reasons &
-                                   (watch->whole == watch->summary ? REASONS_MOVING : REASONS_MAIN_LINE));
+                                   (watch->whole == watch->summary ? REASONS_MOVING : REASONS_MAIN_THREAD));
     int64_t cost_us = MAX(watch->cost_us, head_roster(watch->head)->cost_us);
     int64_t pause_us =
         !quiet ? watch->pace.alive_us

@@ -6,7 +6,7 @@
 
 #include "src/backends/backend.h"
 
-/* Each is looked at several times a second, and sites limit a user's jobs. */
+/* Each is checked several times a second, and sites limit a user's jobs. */
 #define SLURM_MOST_AT_ONCE 100
 
 pid_t slurm_start(const struct attempt *attempt, const struct launch *launch, GError **error);

@@ -31,7 +31,7 @@ static const struct cloud *cloud_of(const struct attempt *attempt)
 enum record_state ssh_check(const struct attempt *attempt, json_t **result, GError **error)
 {
     struct remote *remote = remote_of(attempt);
-    remote_pursue(remote, error);
+    remote_advance(remote, error);
     *result = json_incref(remote->result);
     return *result ? RECORD_ENDED : RECORD_ALIVE;
 }

@@ -14,7 +14,7 @@
 
 #define TICK_MS 5000
 /* A courier asks every few seconds, but sshd may take hours to notice that it is gone. */
-#define FORSAKEN_US (600 * SECOND_US)
+#define LONGEST_SILENCE_US (600 * SECOND_US)
 #define SUCCESSION_TRIES 3000
 
 /* The last connection's agent may still be there, and must do nothing more. The lock is held until we end. */
@@ -70,7 +70,7 @@ static bool seal_ended(struct agent *agent)
             node_attempt_seal(attempt);
         else
             needed |= node_attempt_check(attempt) != RECORD_UNSTARTED;
-        needed |= attempt->sealer != 0;
+        needed |= attempt->sync_child != 0;
     }
     return needed;
 }
@@ -111,8 +111,8 @@ static void serve(struct agent *agent, struct channel *channel)
         }
         if (events[0].revents)
             asked_us = now_us;
-        connected = connected &&
-                    (events[0].revents ? answer_requests(agent, channel) : now_us - asked_us < FORSAKEN_US);
+        connected = connected && (events[0].revents ? answer_requests(agent, channel)
+                                                    : now_us - asked_us < LONGEST_SILENCE_US);
         if (!connected || now_us - sealed_us > TICK_MS * MILLISECOND_US) {
             needed = seal_ended(agent);
             sealed_us = now_us;
@@ -162,7 +162,8 @@ bool agent_run(const char *key, GError **error)
     struct agent agent = {root, folder, environment, placement_new(NULL, error), attempts};
     bool ready = agent.placement && (!key || (take_over(&agent, error) && adopt_attempts(&agent, error)));
     if (ready) {
-        struct channel channel = channel_open(STDIN_FILENO, STDOUT_FILENO, FORSAKEN_US / MILLISECOND_US);
+        struct channel channel =
+            channel_open(STDIN_FILENO, STDOUT_FILENO, LONGEST_SILENCE_US / MILLISECOND_US);
         g_autoptr(json_t) greeting = json_pack(
             "{si si so so so}", "protocol", CHANNEL_PROTOCOL, "cores", placement_total(agent.placement),
             "folder", json_text(folder), "user", json_text(g_getenv("USER")), "release", read_release());

@@ -1,5 +1,5 @@
-/* The queue's hand on a node. It answers its courier on standard input and output, and keeps nothing that a
- * successor cannot read again from the attempts' folders. Every request is harmless to repeat. */
+/* The queue's program on a node. It answers its courier on standard input and output, and keeps nothing that
+ * a successor cannot read again from the attempts' folders. Every request is harmless to repeat. */
 #pragma once
 
 #include "src/queue/placement/placement.h"

@@ -70,7 +70,7 @@ static gboolean discard_unless_named(void *name, void *attempt, void *named)
 
 /* The request names every attempt that counts, with whether to cancel it. Any other is safely home, or stale.
  */
-static bool look(struct exchange *exchange, GError **error)
+static bool poll_attempts(struct exchange *exchange, GError **error)
 {
     struct agent *agent = exchange->agent;
     json_t *named = json_object_get(exchange->request, "attempts");
@@ -139,8 +139,8 @@ static const struct {
     bool needs_attempt;
     bool needs_file;
 } answers[] = {
-    {"look", look, false, false},    {"put", put, true, true},    {"get", get, true, true},
-    {"start", start, true, false},   {"list", list, true, false}, {"keep", keep, true, false},
+    {"look", poll_attempts, false, false}, {"put", put, true, true},    {"get", get, true, true},
+    {"start", start, true, false},         {"list", list, true, false}, {"keep", keep, true, false},
     {"deploy", deploy, true, false},
 };
 

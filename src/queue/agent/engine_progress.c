@@ -29,7 +29,7 @@ static void add_file(json_t *files, const char *name, const char *path)
                           json_pack("{so so}", "name", json_text(name), "lines", wire_pack_words(lines)));
 }
 
-/* A payload's worth at each look, so that a huge file holds nothing up. */
+/* A payload's worth at each poll, so that a huge file holds nothing up. */
 static void read_on(struct engine_progress *progress, const char *path)
 {
     int64_t size = files_size(path);

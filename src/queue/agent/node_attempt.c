@@ -148,8 +148,8 @@ bool node_attempt_start(struct agent *agent, struct node_attempt *attempt, const
 
 void node_attempt_note_exit(struct node_attempt *attempt, pid_t child, int wait_status)
 {
-    if (child == attempt->sealer) {
-        attempt->sealer = 0;
+    if (child == attempt->sync_child) {
+        attempt->sync_child = 0;
         /* Not in the child, which could make the link while the folder is being removed. */
         if (wait_status == 0 && starter_make_link(attempt->folder, SEALED_LINK, "yes"))
             disk_sync(attempt->folder, NULL);
@@ -206,7 +206,7 @@ void node_attempt_seal(struct node_attempt *attempt)
     pid_t child = child_fork(NULL, NULL);
     if (child == 0)
         _exit(syncfs(open(attempt->folder, O_RDONLY | O_DIRECTORY)) == 0 ? 0 : 1);
-    attempt->sealer = MAX(child, 0);
+    attempt->sync_child = MAX(child, 0);
 }
 
 char *node_attempt_keep(const struct agent *agent, const struct node_attempt *attempt, GError **error)
@@ -235,8 +235,8 @@ bool node_attempt_discard(struct node_attempt *attempt)
         starter_cancel(&attempt->local, NULL);
         return false;
     }
-    if (attempt->sealer)
-        child_kill(attempt->sealer);
+    if (attempt->sync_child)
+        child_kill(attempt->sync_child);
     g_autofree char *place = starter_read_link(attempt->folder, KEEP_LINK);
     g_autofree char *work = g_build_filename(attempt->folder, AGENT_WORK, NULL);
     if (place && rename(work, place) != 0 && errno != ENOENT)

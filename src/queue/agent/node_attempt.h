@@ -12,8 +12,8 @@ struct node_attempt {
     bool sweeping;
     int sweeps_failed;
     bool swept;
-    bool sealing; /* has begun */
-    pid_t sealer; /* the child that syncs its files, until it is collected */
+    bool sealing;     /* has begun */
+    pid_t sync_child; /* the child that syncs its files, until it is collected */
     json_t *result;
     json_t *status; /* as last told */
     struct engine_progress progress;

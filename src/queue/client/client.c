@@ -70,8 +70,8 @@ static bool receive_line(int fd, GString *line)
     return true;
 }
 
-static enum exchange converse(const struct home *home, int fd, const GString *request, GString *reply,
-                              GError **error)
+static enum exchange send_and_receive(const struct home *home, int fd, const GString *request, GString *reply,
+                                      GError **error)
 {
     struct sockaddr_un address = home_socket_address(home);
     if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof address)) != 0) {
@@ -109,7 +109,7 @@ static enum exchange exchange(const GString *request, bool patient, GString *rep
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     g_string_truncate(reply, 0);
-    enum exchange result = converse(home, fd, request, reply, error);
+    enum exchange result = send_and_receive(home, fd, request, reply, error);
     close(fd);
     return result;
 }

@@ -63,18 +63,18 @@ static void drop_columns(const struct table *table, int *widths, int room)
 {
     for (;;) {
         int needed = -GAP;
-        int *victim = NULL;
+        int *narrowed = NULL;
         int most_optional = 0;
         for (unsigned i = 0; i < table->count; i++) {
             needed += widths[i] ? narrowest(table, widths, i) + GAP : 0;
             if (widths[i] && table->columns[i].optional > most_optional) {
                 most_optional = table->columns[i].optional;
-                victim = &widths[i];
+                narrowed = &widths[i];
             }
         }
-        if (needed <= room || !victim)
+        if (needed <= room || !narrowed)
             return;
-        *victim = 0;
+        *narrowed = 0;
     }
 }
 
@@ -85,18 +85,18 @@ static void cut_columns(const struct table *table, int *widths, int room)
     for (unsigned i = 0; i < table->count; i++)
         needed += widths[i] ? widths[i] + GAP : 0;
     for (; needed > room; needed--) {
-        int *victim = NULL;
+        int *narrowed = NULL;
         int best = 0;
         for (unsigned i = 0; i < table->count; i++) {
             int score = table->columns[i].optional * 2 * WIDEST + widths[i];
             if (widths[i] > narrowest(table, widths, i) && score > best) {
                 best = score;
-                victim = &widths[i];
+                narrowed = &widths[i];
             }
         }
-        if (!victim)
+        if (!narrowed)
             return;
-        --*victim;
+        --*narrowed;
     }
 }
 

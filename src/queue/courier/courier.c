@@ -50,7 +50,7 @@ static void hear_queue(struct courier *courier)
     }
 }
 
-static json_t *look(struct courier *courier, const GList *transfers)
+static json_t *poll_attempts(struct courier *courier, const GList *transfers)
 {
     json_t *named = json_object();
     for (const GList *each = transfers; each; each = each->next) {
@@ -103,7 +103,7 @@ static void make_rounds(struct courier *courier, int pulse_s)
     while (!link->failure) {
         hear_queue(courier);
         g_autoptr(GList) transfers = g_hash_table_get_values(courier->transfers);
-        g_autoptr(json_t) report = look(courier, transfers);
+        g_autoptr(json_t) report = poll_attempts(courier, transfers);
         if (courier->dismissed || !report)
             return;
         bool busy = false;

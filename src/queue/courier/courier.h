@@ -2,7 +2,7 @@
  * and in users' folders, and ends with the connection or the queue.
  *
  * The queue tells it {"name", "order"}, {"name", "cancel"}, and {"name", "drop"} once a result is stored. It
- * tells the queue {"alive", "full"} after each look, {"failure"} at its end, and {"name"} with "status" and
+ * tells the queue {"alive", "full"} after each poll, {"failure"} at its end, and {"name"} with "status" and
  * "cpus", "trouble" and whether it has "ended" on the node, or "result". */
 #pragma once
 

@@ -41,8 +41,8 @@ static enum store_step offer(const struct job *job, void *context)
 {
     struct round *round = context;
     struct plan *plan = &round->queue->plan;
-    enum hindrance hindrance = plan_hindrance(plan, job, round->now_us);
-    if (hindrance == HINDRANCE_NONE) {
+    enum wait_reason wait_reason = plan_wait_reason(plan, job, round->now_us);
+    if (wait_reason == WAIT_REASON_NONE) {
         g_autofree char *last = last_node(round->queue->store, job);
         int64_t wake_us = 0;
         const struct candidate *candidate =
@@ -50,7 +50,7 @@ static enum store_step offer(const struct job *job, void *context)
         plan_wake_by(plan, wake_us);
         if (!candidate && (++round->misfits >= MOST_MISFITS || choice_is_closed(round->candidates)))
             return STORE_STOP;
-        /* Only a rerun is choosier than the rest of its array. */
+        /* Only a rerun accepts fewer nodes than the rest of its array. */
         if (!candidate)
             return last ? STORE_NEXT_JOB : STORE_NEXT_SUBMISSION;
         g_array_append_vals(round->starting, &(struct allotment){job->id, candidate->name}, 1);
@@ -58,7 +58,7 @@ static enum store_step offer(const struct job *job, void *context)
     plan_offer(plan, job, round->now_us);
     if (choice_is_closed(round->candidates))
         return STORE_STOP;
-    return plan_hinders_array(hindrance) ? STORE_NEXT_SUBMISSION : STORE_NEXT_JOB;
+    return plan_whole_array_waits(wait_reason) ? STORE_NEXT_SUBMISSION : STORE_NEXT_JOB;
 }
 
 void allot_nodes(const struct pool *pool, GArray *starting, int64_t now_us)

@@ -132,7 +132,7 @@ void pool_lose(struct pool_node *node)
 
 /* Silence counts against a node only while another one shows that our own link works. Gives the time up to
  * which that has been shown. */
-static int64_t witness(struct pool *pool, int64_t now_us)
+static int64_t link_shown_until(struct pool *pool, int64_t now_us)
 {
     int64_t heard_us = 0;
     for (unsigned i = 0; i < pool->nodes->len; i++) {
@@ -144,10 +144,10 @@ static int64_t witness(struct pool *pool, int64_t now_us)
     return heard_us;
 }
 
-static void tend_node(struct pool_node *node, int64_t witnessed_us, int64_t now_us)
+static void tend_node(struct pool_node *node, int64_t link_shown_us, int64_t now_us)
 {
     struct queue *queue = node->pool->queue;
-    int64_t silent_us = witnessed_us - MAX(node->unknown_us, node->pool->cut_off_us);
+    int64_t silent_us = link_shown_us - MAX(node->unknown_us, node->pool->cut_off_us);
     if (!node->lost && contact_is_out(node) && silent_us >= queue->config.lost_after_us)
         pool_lose(node);
     if (node->refusal && now_us >= node->rested_us) {
@@ -191,7 +191,7 @@ void pool_tend(struct pool *pool)
     if (pool->behind)
         pool_reload(pool, NULL);
     int64_t now_us = g_get_monotonic_time();
-    int64_t witnessed_us = witness(pool, now_us);
+    int64_t link_shown_us = link_shown_until(pool, now_us);
     bool waiting = pool->behind;
     for (unsigned i = 0; i < pool->nodes->len;) {
         struct pool_node *node = pool->nodes->pdata[i];
@@ -199,7 +199,7 @@ void pool_tend(struct pool *pool)
             g_ptr_array_remove_index(pool->nodes, i);
             continue;
         }
-        tend_node(node, witnessed_us, now_us);
+        tend_node(node, link_shown_us, now_us);
         waiting |= !node->alive || node->refusal || node->unsaved || remote_awaits_order(node);
         i++;
     }

@@ -71,7 +71,7 @@ void remote_abandon(struct remote *remote, enum verdict verdict, const char *why
     remote->result = backend_result(remote->attempt, verdict, why);
 }
 
-void remote_pursue(struct remote *remote, GError **error)
+void remote_advance(struct remote *remote, GError **error)
 {
     struct pool_node *node = remote->node;
     if (remote->result)

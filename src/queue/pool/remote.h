@@ -28,7 +28,7 @@ void remote_free(struct remote *remote);
 const char *remote_name(const struct remote *remote);
 
 /* Takes the next step, towards its result. ERROR gets what holds the attempt up. */
-void remote_pursue(struct remote *remote, GError **error);
+void remote_advance(struct remote *remote, GError **error);
 void remote_cancel(struct remote *remote);
 
 /* Takes in what NODE's courier says of an attempt. */

@@ -19,7 +19,7 @@ struct spec {
     char *error;
     char *report;
     char **fetch;      /* patterns for the files that come home; NULL unless it was made for the pool */
-    char *inputs;      /* the name of its captured input files, or NULL */
+    char *inputs;      /* the name of its copied input files, or NULL */
     json_t *engine;    /* of a job from yasubmit, as in protocol/engine_spec.h; or NULL */
     json_t *webhook;   /* its "url", and the "limit" of deliveries at once; or NULL */
     json_t *on_end;    /* the hook's "command", and its "limit" in microseconds; or NULL */

@@ -48,8 +48,9 @@ static enum store_step add_job(const struct job *job, void *context)
     struct backlog *backlog = walk->backlog;
     /* As if it started, so that an array asks for no more nodes than it may use. */
     if (!plan_offer(&walk->plan, job, walk->now_us))
-        return plan_hinders_array(plan_hindrance(&walk->plan, job, walk->now_us)) ? STORE_NEXT_SUBMISSION
-                                                                                  : STORE_NEXT_JOB;
+        return plan_whole_array_waits(plan_wait_reason(&walk->plan, job, walk->now_us))
+                   ? STORE_NEXT_SUBMISSION
+                   : STORE_NEXT_JOB;
     if (!job->array_limit)
         g_array_set_size(walk->plan.running, walk->plan.running->len - 1);
     struct demand demand = {job->cores, suitable_clouds(walk->rental, job), .served_by = -1};

@@ -112,11 +112,11 @@ static const char *purge(struct request *request, struct job *job)
     if (age_us > 0 && request->now_us - job->ended_us < age_us)
         return "ended too recently";
     struct store *store = request->queue->store;
-    g_autofree char *capture = store_get_capture(store, job->submission);
+    g_autofree char *input_copy = store_get_input_copy(store, job->submission);
     store_remove_job(store, job);
-    g_autofree char *still_needed = capture ? store_get_capture(store, job->submission) : NULL;
-    if (capture && !still_needed)
-        g_ptr_array_add(request->captures, g_steal_pointer(&capture));
+    g_autofree char *still_needed = input_copy ? store_get_input_copy(store, job->submission) : NULL;
+    if (input_copy && !still_needed)
+        g_ptr_array_add(request->unused_inputs, g_steal_pointer(&input_copy));
     return NULL;
 }
 

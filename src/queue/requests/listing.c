@@ -36,11 +36,11 @@ static json_t *reason_of(const struct request *request, const struct job *job, c
     if (job->state != JOB_TO_DO)
         return json_text(job->note);
     const struct queue *queue = request->queue;
-    bool unhindered = plan_hindrance(&queue->plan, job, request->now_us) == HINDRANCE_NONE;
-    if (queue->trouble && unhindered)
+    bool may_start = plan_wait_reason(&queue->plan, job, request->now_us) == WAIT_REASON_NONE;
+    if (queue->trouble && may_start)
         return json_text(queue->trouble);
     const struct queue_backend *backend = queue_find_backend(queue, job_backend(job));
-    g_autofree char *reason = unhindered && backend->state
+    g_autofree char *reason = may_start && backend->state
                                   ? backend->row->service->explain(backend->state, job, request->now_us)
                                   : plan_explain(&queue->plan, job, request->now_us);
     g_autofree char *with_note = reason && job->note ? g_strconcat(reason, "; ", job->note, NULL) : NULL;

@@ -82,8 +82,8 @@ static void take_effect(const struct request *request)
         if (run)
             run->cancelling = true;
     }
-    for (unsigned i = 0; i < request->captures->len; i++)
-        inputs_remove(queue->home, request->captures->pdata[i]);
+    for (unsigned i = 0; i < request->unused_inputs->len; i++)
+        inputs_remove(queue->home, request->unused_inputs->pdata[i]);
     if (strcmp(json_get_text(request->body, "ask"), "purge") == 0 ||
         g_get_monotonic_time() > queue->inputs_tidied_us + TIDY_INPUTS_US)
         queue_tidy_inputs(queue);
@@ -117,13 +117,13 @@ json_t *requests_answer(json_t *body, void *queue)
     g_autoptr(json_t) reply = json_object();
     g_autoptr(GArray) cancelled = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) captures = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) unused_inputs = g_ptr_array_new_with_free_func(g_free);
     struct request request = {.queue = queue,
                               .body = body,
                               .reply = reply,
                               .now_us = g_get_real_time(),
                               .cancelled = cancelled,
-                              .captures = captures};
+                              .unused_inputs = unused_inputs};
     const struct request_handler *handler = find_handler(&request);
     if (!handler)
         return json_pack("{ss}", "error",

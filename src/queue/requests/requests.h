@@ -15,7 +15,7 @@ struct request {
 
     /* Done once the transaction is committed. */
     GArray *cancelled;                             /* of int64_t: jobs whose attempts must be reaped */
-    GPtrArray *captures;                           /* the names of input files that no job needs any more */
+    GPtrArray *unused_inputs;                      /* the names of input files that no job needs any more */
     void (*effect)(const struct request *request); /* a backend's own, or NULL */
     int64_t submitted;
     char *log_line;

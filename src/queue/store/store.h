@@ -85,9 +85,9 @@ bool store_get_spec(struct store *store, int64_t submission, struct spec *spec);
 /* SCRIPT gets NULL when the job is a command. */
 bool store_get_inputs(struct store *store, int64_t submission, GBytes **environment, GBytes **script);
 
-/* The name of a submission's captured input files, or NULL; and the set of all such names. */
-char *store_get_capture(struct store *store, int64_t submission);
-GHashTable *store_get_captures(struct store *store);
+/* The name of a submission's copied input files, or NULL; and the set of all such names. */
+char *store_get_input_copy(struct store *store, int64_t submission);
+GHashTable *store_get_input_copies(struct store *store);
 
 /* MUST_COMPLETE: ending is not enough. */
 void store_add_dependency(struct store *store, int64_t submission, struct range after, bool must_complete);

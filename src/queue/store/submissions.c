@@ -65,7 +65,7 @@ bool store_get_inputs(struct store *store, int64_t submission, GBytes **environm
     return found;
 }
 
-char *store_get_capture(struct store *store, int64_t submission)
+char *store_get_input_copy(struct store *store, int64_t submission)
 {
     sqlite3_stmt *row = sql_query(store, "SELECT inputs FROM submissions WHERE id = ?", "I", submission);
     char *name = sql_next(store, row) ? sql_text(row, 0) : NULL;
@@ -73,7 +73,7 @@ char *store_get_capture(struct store *store, int64_t submission)
     return name;
 }
 
-GHashTable *store_get_captures(struct store *store)
+GHashTable *store_get_input_copies(struct store *store)
 {
     GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sqlite3_stmt *rows = sql_query(store, "SELECT inputs FROM submissions WHERE inputs NOT NULL", "");

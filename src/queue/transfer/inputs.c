@@ -146,7 +146,7 @@ static bool copy_all(const struct home *home, GHashTable *sources, const char *c
            (!is_interrupted() || error_set(error, "interrupted"));
 }
 
-char *inputs_capture(const struct home *home, const char *folder, char *const *paths, GError **error)
+char *inputs_copy(const struct home *home, const char *folder, char *const *paths, GError **error)
 {
     g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (; *paths; paths++)

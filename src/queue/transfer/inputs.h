@@ -14,7 +14,7 @@ bool inputs_is_name(const char *name);
 /* Copies PATHS, files or folders that are absolute or relative to FOLDER, safe against a power cut. Each
  * keeps its relative path, or else its last name. Gives the name of the copies' folder, which the caller
  * frees. A signal that ends the process meanwhile leaves no copy. */
-char *inputs_capture(const struct home *home, const char *folder, char *const *paths, GError **error);
+char *inputs_copy(const struct home *home, const char *folder, char *const *paths, GError **error);
 
 void inputs_remove(const struct home *home, const char *name);
 

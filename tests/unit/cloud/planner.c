@@ -249,7 +249,7 @@ TEST(a_cloud_whose_servers_never_come_up_is_given_up_but_not_one_that_refuses)
 {
     struct scene scene;
     struct cloud_policy policy = usual;
-    policy.most_duds = 2;
+    policy.most_failed_boots = 2;
     begin(&scene, policy);
     for (int i = 0; i < 3; i++) {
         plan(&scene, 60 * MINUTE_US, "0", "C");

@@ -14,7 +14,7 @@
 #define MOST_GIVE_UPS 3
 
 /* How the MPI libraries say who is speaking. */
-static const char speaker_pattern[] =
+static const char sender_pattern[] =
     "\\[(?<host>[A-Za-z][\\w.-]*)(?::\\d+)?\\] ?\\[\\[\\d+,[1-9]\\d*\\],(?<rank>\\d+)\\]"
     "|\\[(?<host>[A-Za-z][\\w.-]*):(?:mpi_rank_(?<rank>\\d+)|\\d+[]: ])"
     "|\\[(?:proxy:[\\d:]+|mpiexec)@(?<host>[\\w.-]+)\\]";
@@ -35,7 +35,7 @@ struct matcher {
     GPtrArray *patterns;
     GPtrArray *unfiltered; /* those without a usable literal meet every line */
     GPtrArray *ignore;
-    struct pattern speaker;
+    struct pattern sender;
     GQueue warnings;
     unsigned long line_count;
 };
@@ -82,7 +82,7 @@ struct matcher *matcher_new(const GPtrArray *library, const GPtrArray *done, con
                                 .patterns = g_ptr_array_new_with_free_func(pattern_free),
                                 .unfiltered = g_ptr_array_new(),
                                 .ignore = g_ptr_array_new_with_free_func(pattern_free),
-                                .speaker = {.text = speaker_pattern}};
+                                .sender = {.text = sender_pattern}};
     for (unsigned i = 0; i < library->len; i++) {
         const struct signature *signature = library->pdata[i];
         if (!signature->enabled)
@@ -104,7 +104,7 @@ void matcher_free(struct matcher *matcher)
     g_ptr_array_unref(matcher->patterns);
     g_ptr_array_unref(matcher->unfiltered);
     g_ptr_array_unref(matcher->ignore);
-    regex_free(matcher->speaker.regex);
+    regex_free(matcher->sender.regex);
     while (matcher->warnings.length > 0)
         g_free(g_queue_pop_head(&matcher->warnings));
     g_free(matcher);
@@ -204,7 +204,7 @@ size_t matcher_label_length(const char *line, size_t length, int *rank)
     return at + strlen(closing);
 }
 
-static void read_speaker(const struct pattern *pattern, const char *line, struct match *match)
+static void read_sender(const struct pattern *pattern, const char *line, struct match *match)
 {
     g_autofree char *rank = match->rank < 0 ? regex_group(pattern->regex, line, "rank") : NULL;
     if (rank)
@@ -229,9 +229,9 @@ struct match matcher_match(struct matcher *matcher, const char *line, size_t len
     match.signature = trial.best ? trial.best->signature : NULL;
     match.is_heading = trial.best && trial.best->is_heading;
     if (match.signature && match.signature->cause != CAUSE_NONE) {
-        read_speaker(trial.best, trial.line, &match);
-        if (pattern_matches(matcher, &matcher->speaker, trial.line, MIN(trial.length, 200)))
-            read_speaker(&matcher->speaker, trial.line, &match);
+        read_sender(trial.best, trial.line, &match);
+        if (pattern_matches(matcher, &matcher->sender, trial.line, MIN(trial.length, 200)))
+            read_sender(&matcher->sender, trial.line, &match);
         match.rank = match.rank < 0 ? labelled_rank : match.rank;
     }
     return match;

@@ -1,5 +1,5 @@
-/* Reads the recorder's notes from outside the ranks. A thread of ours looks at random times whether each rank
- * is in a call, because a clock in every call would cost the rank more than all the rest. */
+/* Reads the recorder's notes from outside the ranks. A thread of ours checks at random times whether each
+ * rank is in a call, because a clock in every call would cost the rank more than all the rest. */
 #pragma once
 
 #include "watchdog/probe/proc/family.h"

@@ -1,4 +1,4 @@
-/* The process table: the one file that uses libproc2, or its forerunner libprocps 3.3. For the main thread
+/* The process table: the one file that uses libproc2, or its predecessor libprocps 3.3. For the main thread
  * only. */
 #pragma once
 

@@ -126,7 +126,7 @@ const struct launcher *roles_launcher_of(const struct proctable_row *row)
 }
 
 /* In `srun train.sh`, Slurm's rank only wraps the agent. One that uses MPI is a rank in its own right. */
-static bool dissolve_rank(const struct family *family, const struct member *rank)
+static bool demote_rank(const struct family *family, const struct member *rank)
 {
     const GPtrArray *members = family_members(family);
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
@@ -189,7 +189,7 @@ static void make_launcher(struct roles *roles, const struct family *family, stru
     bool is_agent = member->launcher->is_agent;
     bool joins_parent = parent && parent->role != ROLE_RANK && parent->launch && !is_agent;
     if (is_agent && parent && parent->role == ROLE_RANK)
-        dissolve_rank(family, parent);
+        demote_rank(family, parent);
     member->role = ROLE_LAUNCHER;
     member->launch = joins_parent ? parent->launch : member->row.pid;
     roles->structured = true;
@@ -214,7 +214,7 @@ static void identify(struct roles *roles, const struct family *family, struct me
     if (member->launcher && !member->launcher->remote) {
         make_launcher(roles, family, member, parent);
     } else if (is_worker(roles, member, parent) &&
-               (parent->role != ROLE_RANK || dissolve_rank(family, parent))) {
+               (parent->role != ROLE_RANK || demote_rank(family, parent))) {
         make_worker(roles, member, parent);
     } else if (parent && parent->role == ROLE_RANK) {
         member->role = ROLE_RANK;

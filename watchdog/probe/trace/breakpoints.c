@@ -177,7 +177,7 @@ static void doze(void)
 }
 
 /* Whoever started us may have had it blocked or ignored. */
-static void allow_trap(void)
+static void allow_sigtrap(void)
 {
     sigset_t trap;
     sigemptyset(&trap);
@@ -193,7 +193,7 @@ bool breakpoints_work(enum breakpoint_choice method)
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        allow_trap();
+        allow_sigtrap();
         while (getppid() == parent)
             target();
         _exit(0);

@@ -29,7 +29,7 @@ static void pass_on(struct rotation *rotation, int64_t now_us)
         return;
     }
     rotation->turns += !rotation->is_extra;
-    /* A thread that wakes all the time may send only rarely, and then turns are a lottery. */
+    /* A thread that wakes all the time may send only rarely, and then a turn may miss it. */
     rotation->is_extra = !rotation->outlasted_a_round && draw(rotation, 2) == 0;
     rotation->outlasted_a_round = false;
     /* Each cycle starts by chance, lest the cycles beat with the job. */

@@ -1,4 +1,4 @@
-/* How the probes wait within a round, so that the supervisor is never deaf for long. */
+/* How the probes wait within a round, so that the supervisor still answers signals. */
 #pragma once
 
 #include <stdbool.h>

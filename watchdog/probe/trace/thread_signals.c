@@ -22,7 +22,7 @@ bool thread_signals_wake_for_children(int tid)
     return !procfile_has_signal(signals.blocked | signals.ignored | signals.caught, SIGCHLD);
 }
 
-bool thread_signals_allow_trap(const struct procfile_signals *signals)
+bool thread_signals_allow_sigtrap(const struct procfile_signals *signals)
 {
     return !procfile_has_signal(signals->blocked | signals->ignored, SIGTRAP);
 }

@@ -10,7 +10,7 @@ struct procfile_signals thread_signals_read(int tid);
 bool thread_signals_wake_for_children(int tid);
 
 /* A breakpoint's SIGTRAP is forced: the kernel unblocks it and resets its handler, if it has to. */
-bool thread_signals_allow_trap(const struct procfile_signals *signals);
+bool thread_signals_allow_sigtrap(const struct procfile_signals *signals);
 
 /* For a thread that is stopped at a breakpoint and had the signals BEFORE when it was armed: blocks SIGTRAP
  * again if the hit has evidently unblocked it. */

@@ -288,7 +288,7 @@ enum snapshot_result tracer_snapshot(struct tracer *tracer, int pid, int tid, bo
 static bool may_arm(struct tracer *tracer, const struct breakpoint_request *request)
 {
     struct procfile_signals signals = thread_signals_read(request->tid);
-    if (!thread_signals_allow_trap(&signals) ||
+    if (!thread_signals_allow_sigtrap(&signals) ||
         (request->runs_own_code &&
          g_hash_table_contains(tracer->ignored_signals, GINT_TO_POINTER(request->pid))))
         return false;
@@ -312,7 +312,7 @@ bool tracer_arm(struct tracer *tracer, const struct breakpoint_request *request)
     tracee->signals = thread_signals_read(tid);
     tracee->seen_running = false;
     tracee->armed = tracee->armed || tracer->guard(tid, true, tracer->context);
-    tracee->wanted = tracee->armed && thread_signals_allow_trap(&tracee->signals) &&
+    tracee->wanted = tracee->armed && thread_signals_allow_sigtrap(&tracee->signals) &&
                      machine_set_breakpoints(tid, request->addresses, request->count);
     release(tracer, tid, status);
     return find(tracer, tid) && find(tracer, tid)->wanted;

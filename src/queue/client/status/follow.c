@@ -23,7 +23,7 @@ struct stream {
 };
 
 /* Opened anew each time, which is what makes NFS show the new end. */
-static void copy_news(struct stream *stream)
+static void copy_new_bytes(struct stream *stream)
 {
     struct stat status;
     bool regular = stream->path && g_file_test(stream->path, G_FILE_TEST_IS_REGULAR);
@@ -65,8 +65,8 @@ static bool catch_up(const json_t *reply, struct stream *streams, int64_t job, i
 {
     const json_t *outputs = json_object_get(reply, "outputs");
     for (size_t i = 0;; i++) {
-        copy_news(&streams[0]);
-        copy_news(&streams[1]);
+        copy_new_bytes(&streams[0]);
+        copy_new_bytes(&streams[1]);
         const json_t *next = json_array_get(outputs, i);
         if (!next)
             return json_is_true(json_object_get(reply, "done"));

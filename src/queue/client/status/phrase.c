@@ -40,7 +40,7 @@ enum style phrase_verdict_style(const char *verdict)
     return known == VERDICT_COMPLETED ? STYLE_GOOD : known == VERDICT_CANCELLED ? STYLE_FAINT : STYLE_BAD;
 }
 
-static bool is_worrying(const json_t *job)
+static bool needs_attention(const json_t *job)
 {
     const char *phase = json_get_text(json_object_get(job, "status"), "phase");
     return phase && strcmp(phase, "running") != 0;
@@ -58,7 +58,7 @@ enum style phrase_state_style(const json_t *job)
 {
     if (json_get_text(job, "outcome"))
         return phrase_verdict_style(json_get_text(job, "outcome"));
-    return !phrase_is_running(job) ? STYLE_PLAIN : is_worrying(job) ? STYLE_WARNING : STYLE_BUSY;
+    return !phrase_is_running(job) ? STYLE_PLAIN : needs_attention(job) ? STYLE_WARNING : STYLE_BUSY;
 }
 
 char *phrase_seconds(double seconds)
@@ -109,7 +109,7 @@ char *phrase_progress(const json_t *job, double now, bool brief)
 {
     const json_t *status = json_object_get(job, "status");
     const char *phase = json_get_text(status, "phase");
-    if (!phase || (brief && !is_worrying(job)))
+    if (!phase || (brief && !needs_attention(job)))
         return NULL;
     if (strcmp(phase, "ending") == 0)
         return g_strdup("being reaped");

@@ -23,11 +23,11 @@ char *phrase_total_time(const json_t *job, double now);
 /* Of the attempt that is running, or 0. */
 double phrase_running_seconds(const json_t *job, double now);
 
-/* It has ended, neither by completing nor by its owner's wish. */
+/* It has ended, neither by completing nor by being cancelled. */
 bool phrase_has_failed(const json_t *job);
 
 /* A running job's progress, and how long it has left; NULL before its first status. BRIEF: for a table,
- * and NULL unless there is reason to worry. */
+ * and NULL unless it needs attention. */
 char *phrase_progress(const json_t *job, double now, bool brief);
 
 char *phrase_command(const json_t *job);

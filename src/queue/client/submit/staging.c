@@ -104,7 +104,7 @@ static bool add_programs(const struct spec *spec, bool is_script, GPtrArray *pat
     return true;
 }
 
-/* COPIES is the folder of the captured inputs, or NULL. What is fetched may be here from an earlier run. */
+/* COPIES is the folder of the copied inputs, or NULL. What is fetched may be here from an earlier run. */
 static void warn_of_file_left(const struct spec *spec, const char *copies, GPtrArray *warnings)
 {
     for (char **word = spec->command + 1; *word; word++) {
@@ -134,7 +134,7 @@ bool staging_prepare(const struct job_options *options, bool is_script, struct s
     if (paths->len > 0) {
         g_ptr_array_add(paths, NULL);
         g_autoptr(Home) home = home_open(error);
-        spec->inputs = home ? inputs_capture(home, spec->folder, (char **)paths->pdata, error) : NULL;
+        spec->inputs = home ? inputs_copy(home, spec->folder, (char **)paths->pdata, error) : NULL;
         if (!spec->inputs)
             return false;
         copies = inputs_folder(home, spec->inputs);

@@ -13,7 +13,7 @@ void staging_carry_settings(struct settings *settings);
 /* Refuses a command, REST, that is rather a second name for the --input or --fetch that ends WORDS. */
 bool staging_check_words(char *const *words, char *const *rest, GError **error);
 
-/* Captures the input files, and fills in SPEC's part for the pool. A program that the command names by a
+/* Copies the input files, and fills in SPEC's part for the pool. A program that the command names by a
  * relative path is an input too, unless it is the script. */
 bool staging_prepare(const struct job_options *options, bool is_script, struct spec *spec,
                      GPtrArray *warnings, GError **error);

@@ -3,7 +3,7 @@
 
 #define KIB INT64_C(1024)
 
-TEST(computing_is_work_on_the_main_line_or_when_it_is_heavy)
+TEST(computing_is_work_on_a_main_thread_or_when_it_is_heavy)
 {
     static const struct fake_case cases[] = {
         {"a rank in bursts:", {{RANK(0), .run_us = 10000, SLEEPS(1)}}, "computing"},

@@ -58,7 +58,7 @@ TEST(side_activity_is_work_when_the_main_thread_takes_part)
     fake_job_assert(cases, G_N_ELEMENTS(cases));
 }
 
-TEST(only_a_gpu_that_the_main_line_may_be_waiting_for_counts)
+TEST(only_a_gpu_that_a_main_thread_may_be_waiting_for_counts)
 {
     static const struct fake_case cases[] = {
         {"a rank's:", {{RANK(0), SPINS, .has_gpu = true}}, "gpu held-with-gpu"},

@@ -186,7 +186,7 @@ TEST(a_wait_that_ends_leaves_a_whole_window)
     CU_ASSERT_EQUAL(run(&trial, MINUTES(30)), 60);
 }
 
-TEST(a_job_that_is_spared_while_its_main_line_stands_is_warned_of_once)
+TEST(a_job_that_is_spared_while_its_main_threads_stands_is_warned_of_once)
 {
     static const struct {
         const char *ranks;
@@ -306,7 +306,7 @@ TEST(suspended_and_snoozed_time_does_not_count)
     CU_ASSERT_EQUAL(run(&trial, MINUTES(60)), 1799);
 }
 
-TEST(a_last_line_no_longer_counts_once_the_main_line_prints_on)
+TEST(a_last_line_no_longer_counts_once_a_main_thread_prints_on)
 {
     struct trial trial = start("FF", REASONS(OUTPUT), "");
     trial.summary.output.done_us = trial.summary.now_us;

@@ -6,7 +6,7 @@
 #define WRAPPER .pid = 50, .parent = 10, .role = ROLE_RANK, .wait = WAIT_CHILD
 #define WRAPPED(number) .pid = (number), .parent = 50, .role = ROLE_RANK
 
-TEST(the_same_reads_are_work_only_on_the_main_line)
+TEST(the_same_reads_are_work_only_on_a_main_thread)
 {
     static const struct fake_case cases[] = {
         {"a child that its rank waits for:", {{RANK(0), .wait = WAIT_CHILD}, {CHILD_OF(0), READS}}, "read"},

@@ -1,4 +1,4 @@
-#include "watchdog/evidence/main_line.h"
+#include "watchdog/evidence/main_threads.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ struct entry {
     int64_t sampled_run_us; /* of its main thread when IN_MPI was found, or -1 */
 };
 
-struct main_line {
+struct main_threads {
     GHashTable *entries; /* by pid */
     const struct sample *sample;
     const struct usage *usage;
@@ -20,22 +20,22 @@ struct main_line {
     bool has_launch;
 };
 
-struct main_line *main_line_new(void)
+struct main_threads *main_threads_new(void)
 {
-    struct main_line *main_line = g_new0(struct main_line, 1);
-    main_line->entries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return main_line;
+    struct main_threads *main_threads = g_new0(struct main_threads, 1);
+    main_threads->entries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return main_threads;
 }
 
-void main_line_free(struct main_line *main_line)
+void main_threads_free(struct main_threads *main_threads)
 {
-    g_hash_table_unref(main_line->entries);
-    g_free(main_line);
+    g_hash_table_unref(main_threads->entries);
+    g_free(main_threads);
 }
 
-static struct entry *entry_of(const struct main_line *main_line, int pid)
+static struct entry *entry_of(const struct main_threads *main_threads, int pid)
 {
-    return g_hash_table_lookup(main_line->entries, GINT_TO_POINTER(pid));
+    return g_hash_table_lookup(main_threads->entries, GINT_TO_POINTER(pid));
 }
 
 static guint hash_rank(const void *pointer)
@@ -61,16 +61,16 @@ static gboolean is_gone(G_GNUC_UNUSED void *pid, void *entry, G_GNUC_UNUSED void
     return !((struct entry *)entry)->process;
 }
 
-static void add_process(struct main_line *main_line, const struct process_sample *process,
+static void add_process(struct main_threads *main_threads, const struct process_sample *process,
                         bool rank_uses_collectives)
 {
-    struct entry *entry = entry_of(main_line, process->pid);
+    struct entry *entry = entry_of(main_threads, process->pid);
     if (!entry) {
         entry = g_new(struct entry, 1);
         *entry = (struct entry){.sampled_run_us = -1};
-        g_hash_table_insert(main_line->entries, GINT_TO_POINTER(process->pid), entry);
+        g_hash_table_insert(main_threads->entries, GINT_TO_POINTER(process->pid), entry);
     }
-    const struct entry *parent = entry_of(main_line, process->parent);
+    const struct entry *parent = entry_of(main_threads, process->parent);
     bool inherits = parent && parent->process && same_rank(parent->process, process);
     entry->process = process;
     entry->mpi_ancestor = !inherits                           ? NULL
@@ -85,29 +85,29 @@ static void add_process(struct main_line *main_line, const struct process_sample
     entry->beside_mpi = rank_uses_collectives && !process->uses_collectives && !entry->mpi_ancestor;
 }
 
-void main_line_update(struct main_line *main_line, const struct sample *sample, const struct usage *usage,
-                      const struct probes *probes)
+void main_threads_update(struct main_threads *main_threads, const struct sample *sample,
+                         const struct usage *usage, const struct probes *probes)
 {
-    *main_line = (struct main_line){main_line->entries, sample, usage, probes, sample->is_part};
+    *main_threads = (struct main_threads){main_threads->entries, sample, usage, probes, sample->is_part};
     bool ranks_elsewhere = sample->spans_nodes || (sample->unseen & REASONS_ELSEWHERE);
     g_autoptr(GHashTable) mpi_ranks = g_hash_table_new(hash_rank, same_rank);
     for (unsigned i = 0; i < sample->processes->len; i++) {
         struct process_sample *process = sample_process(sample, i);
-        main_line->has_launch |= (process->role == ROLE_RANK && process->launch) ||
-                                 (process->role == ROLE_LAUNCHER && ranks_elsewhere);
+        main_threads->has_launch |= (process->role == ROLE_RANK && process->launch) ||
+                                    (process->role == ROLE_LAUNCHER && ranks_elsewhere);
         if (process->role == ROLE_RANK && process->uses_collectives)
             g_hash_table_add(mpi_ranks, process);
     }
-    g_hash_table_foreach(main_line->entries, forget_process, NULL);
+    g_hash_table_foreach(main_threads->entries, forget_process, NULL);
     for (unsigned i = 0; i < sample->processes->len; i++)
-        add_process(main_line, sample_process(sample, i),
+        add_process(main_threads, sample_process(sample, i),
                     g_hash_table_contains(mpi_ranks, sample_process(sample, i)));
-    g_hash_table_foreach_remove(main_line->entries, is_gone, NULL);
+    g_hash_table_foreach_remove(main_threads->entries, is_gone, NULL);
 }
 
-bool main_line_has_launch(const struct main_line *main_line)
+bool main_threads_has_launch(const struct main_threads *main_threads)
 {
-    return main_line->has_launch;
+    return main_threads->has_launch;
 }
 
 /* A command that starts no launcher is listed as one rank, of launch 0. */
@@ -116,62 +116,63 @@ static bool is_script(const struct process_sample *process)
     return process->role != ROLE_RANK || (!process->launch && !process->uses_collectives);
 }
 
-bool main_line_is_rank(const struct main_line *main_line, const struct process_sample *process)
+bool main_threads_is_rank(const struct main_threads *main_threads, const struct process_sample *process)
 {
-    return entry_of(main_line, process->pid)->is_rank && !(is_script(process) && main_line->has_launch);
+    return entry_of(main_threads, process->pid)->is_rank && !(is_script(process) && main_threads->has_launch);
 }
 
-static bool is_running(const struct main_line *main_line, const struct process_sample *process)
+static bool is_running(const struct main_threads *main_threads, const struct process_sample *process)
 {
-    return usage_of_thread(main_line->usage, sample_thread(main_line->sample, process, 0)->tid)->running;
+    return usage_of_thread(main_threads->usage, sample_thread(main_threads->sample, process, 0)->tid)
+        ->running;
 }
 
-static bool is_blocked_outside_mpi(struct main_line *main_line, const struct process_sample *process)
+static bool is_blocked_outside_mpi(struct main_threads *main_threads, const struct process_sample *process)
 {
-    struct entry *entry = entry_of(main_line, process->pid);
-    const struct thread_sample *thread = sample_thread(main_line->sample, process, 0);
-    if (is_running(main_line, process))
+    struct entry *entry = entry_of(main_threads, process->pid);
+    const struct thread_sample *thread = sample_thread(main_threads->sample, process, 0);
+    if (is_running(main_threads, process))
         return false;
     if (entry->sampled_run_us != thread->run_us) {
-        const struct probes *probes = main_line->probes;
+        const struct probes *probes = main_threads->probes;
         entry->in_mpi = probes->sample_stack(probes->context, process->pid, thread->tid).place == PLACE_MPI;
         entry->sampled_run_us = thread->run_us;
     }
     return !entry->in_mpi;
 }
 
-bool main_line_has(struct main_line *main_line, const struct process_sample *process)
+bool main_threads_include(struct main_threads *main_threads, const struct process_sample *process)
 {
-    const struct entry *entry = entry_of(main_line, process->pid);
+    const struct entry *entry = entry_of(main_threads, process->pid);
     if (process->role == ROLE_LAUNCHER || process->role == ROLE_FILTER || entry->beside_mpi ||
-        (is_script(process) && main_line->has_launch))
+        (is_script(process) && main_threads->has_launch))
         return false;
-    return !entry->mpi_ancestor || is_blocked_outside_mpi(main_line, entry->mpi_ancestor->process);
+    return !entry->mpi_ancestor || is_blocked_outside_mpi(main_threads, entry->mpi_ancestor->process);
 }
 
-bool main_line_is_background(const struct main_line *main_line, const struct process_sample *process)
+bool main_threads_is_background(const struct main_threads *main_threads, const struct process_sample *process)
 {
-    return entry_of(main_line, process->pid)->in_background;
+    return entry_of(main_threads, process->pid)->in_background;
 }
 
-bool main_line_has_children(struct main_line *main_line, const struct process_sample *process)
+bool main_threads_has_children(struct main_threads *main_threads, const struct process_sample *process)
 {
-    return main_line_has(main_line, process) &&
-           (!process->uses_collectives || entry_of(main_line, process->pid)->mpi_ancestor ||
-            is_blocked_outside_mpi(main_line, process));
+    return main_threads_include(main_threads, process) &&
+           (!process->uses_collectives || entry_of(main_threads, process->pid)->mpi_ancestor ||
+            is_blocked_outside_mpi(main_threads, process));
 }
 
-bool main_line_has_workers(struct main_line *main_line, const struct process_sample *process)
+bool main_threads_has_workers(struct main_threads *main_threads, const struct process_sample *process)
 {
-    return !(process->uses_collectives && is_running(main_line, process)) &&
-           main_line_has(main_line, process);
+    return !(process->uses_collectives && is_running(main_threads, process)) &&
+           main_threads_include(main_threads, process);
 }
 
-struct sign main_line_sign(const struct main_line *main_line, const struct process_sample *process,
-                           const struct thread_sample *thread, enum reason kind, int64_t amount)
+struct sign main_threads_sign(const struct main_threads *main_threads, const struct process_sample *process,
+                              const struct thread_sample *thread, enum reason kind, int64_t amount)
 {
-    const struct thread_sample *first = sample_thread(main_line->sample, process, 0);
-    bool is_rank = main_line_is_rank(main_line, process);
+    const struct thread_sample *first = sample_thread(main_threads->sample, process, 0);
+    bool is_rank = main_threads_is_rank(main_threads, process);
     struct sign sign = {.kind = kind,
                         .actor = !is_rank                              ? ACTOR_PROCESS
                                  : thread && thread->tid != first->tid ? ACTOR_THREAD
