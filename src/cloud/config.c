@@ -130,7 +130,8 @@ static bool set_duration(const struct key *key, const char *value, int64_t *dura
     return true;
 }
 
-char *cloud_config_resolve(const char *file, const char *path)
+/* PATH made absolute: a relative one lies beside FILE, which names it. The caller frees it. */
+static char *resolve_path(const char *file, const char *path)
 {
     if (g_path_is_absolute(path))
         return g_strdup(path);
@@ -149,7 +150,7 @@ static bool set_command(const char *value, const char *file, char ***command, GE
         return false;
     if (strchr(words[0], '/')) {
         g_autofree char *typed = words[0];
-        words[0] = cloud_config_resolve(file, typed);
+        words[0] = resolve_path(file, typed);
     }
     g_strfreev(*command);
     *command = words;

@@ -39,6 +39,3 @@ json_t *cloud_config_release(const struct cloud_config *config);
 
 /* The values that no message may hold. The caller frees them. */
 char **cloud_config_secrets(const struct cloud_config *config);
-
-/* PATH made absolute: a relative one lies beside FILE, which names it. The caller frees it. */
-char *cloud_config_resolve(const char *file, const char *path);

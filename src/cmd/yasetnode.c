@@ -213,17 +213,6 @@ static bool await_removal(const char *host, const json_t *listing, GError **erro
     }
 }
 
-/* What yascheduler says of the node's jobs. */
-static void tell_of_tasks(const char *host, const json_t *listing, bool soft)
-{
-    const json_t *jobs = json_object_get(json_array_get(json_object_get(listing, "nodes"), 0), "jobs");
-    if (soft)
-        puts("No tasks associated, remove node immediately");
-    for (size_t i = 0; !soft && i < json_array_size(jobs); i++)
-        printf("An associated task %" PRId64 " at %s is now marked done!\n",
-               wire_integer(json_array_get(jobs, i), "id"), host);
-}
-
 static bool change(const struct arguments *arguments, const json_t *listing, GError **error)
 {
     const char *host = json_get_text(arguments->access, "host");
@@ -241,8 +230,14 @@ static bool change(const struct arguments *arguments, const json_t *listing, GEr
                                          "Prevented from assigning the new tasks"
                                        : "Draining host, to be removed once its jobs are home",
                       host);
-    if (conf_is_in_use())
-        tell_of_tasks(host, listing, soft);
+    /* What yascheduler says of the node's jobs. */
+    const json_t *jobs = json_object_get(json_array_get(json_object_get(listing, "nodes"), 0), "jobs");
+    if (conf_is_in_use() && soft)
+        puts("No tasks associated, remove node immediately");
+    else if (conf_is_in_use())
+        for (size_t i = 0; i < json_array_size(jobs); i++)
+            printf("An associated task %" PRId64 " at %s is now marked done!\n",
+                   wire_integer(json_array_get(jobs, i), "id"), host);
     return await_removal(host, listing, error);
 }
 

@@ -24,8 +24,11 @@ static gboolean on_timer(void *context)
     return G_SOURCE_REMOVE;
 }
 
-static void set_timer(struct queue *queue, bool polling)
+static void set_timer(struct queue *queue)
 {
+    bool polling = queue->trouble != NULL;
+    for (unsigned i = 0; i < queue->runs->len; i++)
+        polling |= run_needs_polling(queue->runs->pdata[i]);
     int64_t delay_us = polling ? POLL_US : DURATION_OFF;
     if (queue->plan.wake_us)
         delay_us = CLAMP(queue->plan.wake_us - g_get_real_time(), 0, delay_us);
@@ -72,10 +75,7 @@ static gboolean on_round(void *context)
     }
     webhooks_tend(queue);
     end_hooks_tend(queue);
-    bool polling = queue->trouble != NULL;
-    for (unsigned i = 0; i < queue->runs->len; i++)
-        polling |= run_needs_polling(queue->runs->pdata[i]);
-    set_timer(queue, polling);
+    set_timer(queue);
     return G_SOURCE_REMOVE;
 }
 

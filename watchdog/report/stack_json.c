@@ -147,7 +147,8 @@ static size_t path_start(const json_t *entry, const json_t *stack, size_t own_fr
     return is_python(json_array_get(stack, users)) && is_held ? own_frame : users;
 }
 
-void stack_json_set(json_t *entry, json_t *stack, size_t own_frame)
+/* Of the frames in STACK, OWN_FRAME is the first outside MPI and the C library. */
+static void set_frames(json_t *entry, json_t *stack, size_t own_frame)
 {
     json_object_set_new(entry, "stack", stack);
     if (own_frame >= json_array_size(stack))
@@ -165,7 +166,7 @@ void stack_json_add(json_t *entry, const struct exchange *answer)
     json_t *stack = json_array();
     for (size_t i = 0; i < MIN(answer->count, EXCHANGE_FRAMES); i++)
         json_array_append_new(stack, frame_to_json(&answer->frames[i]));
-    stack_json_set(entry, stack, answer->own_frame);
+    set_frames(entry, stack, answer->own_frame);
     if (*answer->python_problem)
         json_object_set_new(entry, "no_python_frames",
                             text_or_null(answer->python_problem, sizeof answer->python_problem));

@@ -8,9 +8,6 @@
  * ENTRY. */
 void stack_json_add(json_t *entry, const struct exchange *answer);
 
-/* The same from a list of frames, of which OWN_FRAME is the first outside MPI and the C library. */
-void stack_json_set(json_t *entry, json_t *stack, size_t own_frame);
-
 /* Such as "main (solver.f90:41)". The caller frees it. */
 char *stack_json_frame_text(const json_t *frame);
 

@@ -92,7 +92,8 @@ static char *name_rate(int64_t bytes)
                : g_strdup_printf("%" G_GINT64_FORMAT " MiB/s", bytes / kibibyte / kibibyte);
 }
 
-char *wording_sign(const struct sign *sign)
+/* Such as "thread metrics of rank 0 reads 9 KiB/s". */
+static char *describe_sign(const struct sign *sign)
 {
     static const struct {
         const char *verb;
@@ -123,7 +124,7 @@ char *wording_last_sign(const struct ruling *ruling, int64_t now_us)
     const struct sign_of_life *last = &ruling->last;
     if (last->sign.kind == REASON_NONE)
         return NULL;
-    g_autofree char *sign = wording_sign(&last->sign);
+    g_autofree char *sign = describe_sign(&last->sign);
     g_autofree char *age = duration_format(now_us - last->time_us);
     if (last->is_side && (REASON_BIT(ruling->reason) & REASONS_NOW_AND_THEN) && ruling->reason != REASON_NAP)
         return g_strdup_printf("only sign of life: %s", sign);

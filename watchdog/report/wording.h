@@ -10,9 +10,6 @@ char *wording_rank(const struct rank_view *rank);
  */
 const char *wording_reason(enum reason reason);
 
-/* Such as "thread metrics of rank 0 reads 9 KiB/s". */
-char *wording_sign(const struct sign *sign);
-
 /* The ruling's last sign of life, as "only sign of life: ..." or "last progress: ...". NULL if there was
  * none. */
 char *wording_last_sign(const struct ruling *ruling, int64_t now_us);

@@ -44,8 +44,9 @@ static void append_names(GString *text, const char *lead, const GPtrArray *names
     g_string_append(text, names->len > MOST_NAMED ? ", ..." : "");
 }
 
-static void append_reaping(GString *text, const struct result *result, bool reruns)
+static void say_outcome(struct session *session, const struct result *result, const struct rerun *rerun)
 {
+    g_autoptr(GString) text = g_string_new(NULL);
     const char *whose = result->left_running->len ? " that the job left running"
                         : result->diagnosis->len  ? ""
                                                   : " of the job";
@@ -54,19 +55,13 @@ static void append_reaping(GString *text, const struct result *result, bool reru
     if (result->killed > 0) {
         g_string_append_printf(text, "; ended %u process%s%s", count, count == 1 ? "" : "es", whose);
         append_names(text, ": ", result->left_running);
-    } else if (reruns) {
+    } else if (rerun->wanted) {
         g_string_append_printf(text, "; the job failed (cause: %s)", verdict_cause_name(result->cause));
     }
     for (unsigned i = 0; i < MIN(result->survivors->len, MOST_NAMED); i++)
         g_string_append_printf(text, "%s%d", i ? ", " : "; could not kill pid ",
                                g_array_index(result->survivors, int, i));
     append_names(text, "; processes may be left on ", result->unswept_nodes);
-}
-
-static void say_outcome(struct session *session, const struct result *result, const struct rerun *rerun)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    append_reaping(text, result, rerun->wanted);
     if (result->kept->len > 0)
         g_string_append_printf(text, "; its output is kept as %s%s", (const char *)result->kept->pdata[0],
                                result->kept->len > 1 ? " and the like" : "");
