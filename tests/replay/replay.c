@@ -79,7 +79,7 @@ static void upgrade_format_1(struct sample *sample, const json_t *list)
                                         REASONS(UNSEEN_REMOTE),
                                         REASONS(UNSEEN_NODE)};
     int64_t tcp_bytes = number(list, 2);
-    sample->unseen = unseen[number(list, 1)];
+    sample->reasons = unseen[number(list, 1)];
     sample->is_part = false;
     sample->output.counted_us = MAX(sample->output.novel_us, sample->output.repeat_us);
     for (unsigned i = 0; i < sample->processes->len; i++) {

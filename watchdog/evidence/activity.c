@@ -97,6 +97,6 @@ const struct summary *activity_update(struct activity *activity, struct sample *
     stances_assess(&round, activity->stacks);
     if (!(summary->reasons & REASONS_MOVING))
         waiting_assess(&round, activity->stacks, &activity->handed_over_us);
-    summary->reasons |= sample->unseen;
+    summary->reasons |= sample->reasons;
     return summary;
 }

@@ -89,7 +89,7 @@ void main_threads_update(struct main_threads *main_threads, const struct sample 
                          const struct usage *usage, const struct probes *probes)
 {
     *main_threads = (struct main_threads){main_threads->entries, sample, usage, probes, sample->is_part};
-    bool ranks_elsewhere = sample->spans_nodes || (sample->unseen & REASONS_ELSEWHERE);
+    bool ranks_elsewhere = sample->spans_nodes || (sample->reasons & REASONS_ELSEWHERE);
     g_autoptr(GHashTable) mpi_ranks = g_hash_table_new(hash_rank, same_rank);
     for (unsigned i = 0; i < sample->processes->len; i++) {
         struct process_sample *process = sample_process(sample, i);

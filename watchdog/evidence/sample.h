@@ -96,7 +96,7 @@ struct sample {
     GArray *processes; /* of struct process_sample, parents first */
     GArray *threads;   /* of struct thread_sample */
     struct output_sample output;
-    reason_set unseen;
+    reason_set reasons; /* those that a probe can give by itself, such as what it could not read */
 
     /* Output flows to the head, so only there can writes be told from output. */
     bool is_part;

@@ -46,52 +46,69 @@ const char *rules_window_name(enum window window)
     return names[window];
 }
 
+static const struct {
+    const char *name;
+    const char *text;
+} reason_words[REASON_COUNT] = {
+    [REASON_OUTPUT] = {"output", NULL},
+    [REASON_READ] = {"read", NULL},
+    [REASON_WRITE] = {"write", NULL},
+    [REASON_TCP] = {"tcp", NULL},
+    [REASON_COMPUTING] = {"computing", NULL},
+    [REASON_MEMORY] = {"memory", NULL},
+    [REASON_MPI_CALL] = {"mpi-call", NULL},
+    [REASON_OTHER_CALL] = {"other-call", NULL},
+    [REASON_HEAVY_SIDE_ACTIVITY] = {"heavy-side-activity", "another thread or process is hard at work"},
+    [REASON_SIDE_WORK] = {"side-work", "another thread or process seems to do the work"},
+    [REASON_RECENT_WORK] = {"recent-work", NULL},
+    [REASON_RANKS_CHANGED] = {"ranks-changed", NULL},
+    [REASON_READER_BLOCKED] = {"reader-blocked", NULL},
+    [REASON_GPU] = {"gpu", NULL},
+    [REASON_UNSEEN_NODE] = {"unseen-node", "one of its nodes does not answer"},
+    [REASON_UNSEEN_REMOTE] = {"unseen-remote", "it has started work out of sight, as through ssh or srun"},
+    [REASON_UNSEEN_RANKS] = {"unseen-ranks", "some of its ranks are out of sight, on other hosts"},
+    [REASON_UNSEEN_COUNTERS] = {"unseen-counters", "the counters of some of its processes cannot be read"},
+    [REASON_UNSEEN_SOCKETS] = {"unseen-sockets",
+                               "the kernel does not tell what its sockets carry (sock_diag)"},
+    [REASON_UNSEEN_DEBUGGER] = {"unseen-debugger", "a debugger is attached to it, or another yawatch"},
+    [REASON_UNSEEN_PTRACE] = {"unseen-ptrace", "ptrace is denied, so a busy rank may be working or spinning"},
+    [REASON_UNSEEN_STACK] = {"unseen-stack", "the stack of a busy rank cannot be read"},
+    [REASON_UNSEEN_BREAKPOINT] =
+        {"unseen-breakpoint",
+         "no hardware breakpoint can be set to tell whether the ranks' MPI calls return"},
+    [REASON_UNSEEN_CALLS] =
+        {"unseen-calls",
+         "ranks keep waking, and no hardware breakpoint can be set to tell whether they send messages"},
+    [REASON_UNSEEN_TRANSFER] =
+        {"unseen-transfer",
+         "its MPI calls stand still, but no stack can be read, so they may be in one long transfer"},
+    [REASON_STORAGE] = {"storage", "it is waiting for storage"},
+    [REASON_PEER] = {"peer", "it is waiting for a peer outside the job"},
+    [REASON_GPU_WAIT] = {"gpu-wait", "it is waiting for a GPU, which may be busy with one long kernel"},
+    [REASON_RENDEZVOUS] = {"rendezvous", "its launcher has no workers, and may be waiting for other nodes"},
+    [REASON_INPUT] = {"input", "it is waiting for standard input"},
+    [REASON_RETRANSMITTING] = {"retransmitting", "a TCP connection is retransmitting"},
+    [REASON_INIT] = {"init", "all ranks are in MPI_Init"},
+    [REASON_FINALIZE] = {"finalize", "all ranks are in MPI_Finalize"},
+    [REASON_SIDE_ACTIVITY] = {"side-activity", "another thread or process is active"},
+    [REASON_REPEATED_LINES] = {"repeated-lines", "it keeps repeating its last lines"},
+    [REASON_UNWATCHED_CALLS] = {"unwatched-calls",
+                                "ranks keep waking, and not all their MPI calls have been watched"},
+    [REASON_NAP] = {"nap", "it sleeps on a timer, or keeps waking to check something"},
+    [REASON_HELD_WITH_SIDE_ACTIVITY] = {"held-with-side-activity", "another thread or process is active"},
+    [REASON_HELD_WITH_GPU] = {"held-with-gpu", "a rank has a GPU open"},
+    [REASON_HELD_WITH_FABRIC] = {"held-with-fabric", "its network fabric is busy"},
+    [REASON_HELD_WITH_THREAD] = {"held-with-thread", "another thread sleeps on a timer, or is in MPI"},
+    [REASON_IDLE] = {"idle", NULL},
+    [REASON_HELD] = {"held", NULL},
+};
+
 const char *rules_reason_name(enum reason reason)
 {
-    static const char *const names[REASON_COUNT] = {
-        [REASON_OUTPUT] = "output",
-        [REASON_READ] = "read",
-        [REASON_WRITE] = "write",
-        [REASON_TCP] = "tcp",
-        [REASON_COMPUTING] = "computing",
-        [REASON_MEMORY] = "memory",
-        [REASON_MPI_CALL] = "mpi-call",
-        [REASON_OTHER_CALL] = "other-call",
-        [REASON_HEAVY_SIDE_ACTIVITY] = "heavy-side-activity",
-        [REASON_SIDE_WORK] = "side-work",
-        [REASON_RECENT_WORK] = "recent-work",
-        [REASON_RANKS_CHANGED] = "ranks-changed",
-        [REASON_READER_BLOCKED] = "reader-blocked",
-        [REASON_GPU] = "gpu",
-        [REASON_UNSEEN_NODE] = "unseen-node",
-        [REASON_UNSEEN_REMOTE] = "unseen-remote",
-        [REASON_UNSEEN_RANKS] = "unseen-ranks",
-        [REASON_UNSEEN_COUNTERS] = "unseen-counters",
-        [REASON_UNSEEN_SOCKETS] = "unseen-sockets",
-        [REASON_UNSEEN_DEBUGGER] = "unseen-debugger",
-        [REASON_UNSEEN_PTRACE] = "unseen-ptrace",
-        [REASON_UNSEEN_STACK] = "unseen-stack",
-        [REASON_UNSEEN_BREAKPOINT] = "unseen-breakpoint",
-        [REASON_UNSEEN_CALLS] = "unseen-calls",
-        [REASON_UNSEEN_TRANSFER] = "unseen-transfer",
-        [REASON_STORAGE] = "storage",
-        [REASON_PEER] = "peer",
-        [REASON_GPU_WAIT] = "gpu-wait",
-        [REASON_RENDEZVOUS] = "rendezvous",
-        [REASON_INPUT] = "input",
-        [REASON_RETRANSMITTING] = "retransmitting",
-        [REASON_INIT] = "init",
-        [REASON_FINALIZE] = "finalize",
-        [REASON_SIDE_ACTIVITY] = "side-activity",
-        [REASON_REPEATED_LINES] = "repeated-lines",
-        [REASON_UNWATCHED_CALLS] = "unwatched-calls",
-        [REASON_NAP] = "nap",
-        [REASON_HELD_WITH_SIDE_ACTIVITY] = "held-with-side-activity",
-        [REASON_HELD_WITH_GPU] = "held-with-gpu",
-        [REASON_HELD_WITH_FABRIC] = "held-with-fabric",
-        [REASON_HELD_WITH_THREAD] = "held-with-thread",
-        [REASON_IDLE] = "idle",
-        [REASON_HELD] = "held",
-    };
-    return names[reason];
+    return reason_words[reason].name;
+}
+
+const char *rules_reason_text(enum reason reason)
+{
+    return reason_words[reason].text;
 }

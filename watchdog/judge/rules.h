@@ -39,3 +39,6 @@ const char *rules_window_name(enum window window);
 
 /* Such as "side-activity", as in the report. NULL for REASON_NONE. */
 const char *rules_reason_name(enum reason reason);
+
+/* Why it is worth waiting for, such as "it is waiting for storage". NULL for one that needs no words. */
+const char *rules_reason_text(enum reason reason);

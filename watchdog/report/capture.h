@@ -45,7 +45,7 @@
     FIELD(state)                                                                                             \
     FIELD(run_us) FIELD(queue_us) FIELD(wait) FIELD(turns) FIELD(read) FIELD(written) FIELD(timer_us)
 #define CAPTURE_SAMPLE(FIELD)                                                                                \
-    FIELD(now_us) FIELD(unseen) FIELD(is_part) FIELD(retransmitting) FIELD(fabric_busy) FIELD(spans_nodes)
+    FIELD(now_us) FIELD(reasons) FIELD(is_part) FIELD(retransmitting) FIELD(fabric_busy) FIELD(spans_nodes)
 #define CAPTURE_PYTHON(FIELD)                                                                                \
     FIELD(is_python) FIELD(instruction) FIELD(lines[0]) FIELD(lines[1]) FIELD(lines[2])
 #define CAPTURE_NODE(FIELD) FIELD(wanted) FIELD(unreachable) FIELD(garbled) FIELD(heard_us) FIELD(was_fresh)

@@ -3,45 +3,6 @@
 #include "src/base/duration.h"
 #include "src/base/text.h"
 
-const char *wording_reason(enum reason reason)
-{
-    static const char *const texts[REASON_COUNT] = {
-        [REASON_HEAVY_SIDE_ACTIVITY] = "another thread or process is hard at work",
-        [REASON_SIDE_WORK] = "another thread or process seems to do the work",
-        [REASON_UNSEEN_NODE] = "one of its nodes does not answer",
-        [REASON_UNSEEN_REMOTE] = "it has started work out of sight, as through ssh or srun",
-        [REASON_UNSEEN_RANKS] = "some of its ranks are out of sight, on other hosts",
-        [REASON_UNSEEN_COUNTERS] = "the counters of some of its processes cannot be read",
-        [REASON_UNSEEN_SOCKETS] = "the kernel does not tell what its sockets carry (sock_diag)",
-        [REASON_UNSEEN_DEBUGGER] = "a debugger is attached to it, or another yawatch",
-        [REASON_UNSEEN_PTRACE] = "ptrace is denied, so a busy rank may be working or spinning",
-        [REASON_UNSEEN_STACK] = "the stack of a busy rank cannot be read",
-        [REASON_UNSEEN_BREAKPOINT] =
-            "no hardware breakpoint can be set to tell whether the ranks' MPI calls return",
-        [REASON_UNSEEN_CALLS] =
-            "ranks keep waking, and no hardware breakpoint can be set to tell whether they send messages",
-        [REASON_UNSEEN_TRANSFER] =
-            "its MPI calls stand still, but no stack can be read, so they may be in one long transfer",
-        [REASON_STORAGE] = "it is waiting for storage",
-        [REASON_PEER] = "it is waiting for a peer outside the job",
-        [REASON_GPU_WAIT] = "it is waiting for a GPU, which may be busy with one long kernel",
-        [REASON_RENDEZVOUS] = "its launcher has no workers, and may be waiting for other nodes",
-        [REASON_INPUT] = "it is waiting for standard input",
-        [REASON_RETRANSMITTING] = "a TCP connection is retransmitting",
-        [REASON_INIT] = "all ranks are in MPI_Init",
-        [REASON_FINALIZE] = "all ranks are in MPI_Finalize",
-        [REASON_SIDE_ACTIVITY] = "another thread or process is active",
-        [REASON_REPEATED_LINES] = "it keeps repeating its last lines",
-        [REASON_UNWATCHED_CALLS] = "ranks keep waking, and not all their MPI calls have been watched",
-        [REASON_NAP] = "it sleeps on a timer, or keeps waking to check something",
-        [REASON_HELD_WITH_SIDE_ACTIVITY] = "another thread or process is active",
-        [REASON_HELD_WITH_GPU] = "a rank has a GPU open",
-        [REASON_HELD_WITH_FABRIC] = "its network fabric is busy",
-        [REASON_HELD_WITH_THREAD] = "another thread sleeps on a timer, or is in MPI",
-    };
-    return texts[reason];
-}
-
 char *wording_rank(const struct rank_view *rank)
 {
     static const char *const outside[STANCE_COUNT] = {
@@ -135,7 +96,7 @@ char *wording_last_sign(const struct ruling *ruling, int64_t now_us)
 
 char *wording_finding(const struct ruling *ruling)
 {
-    const char *why = wording_reason(ruling->reason);
+    const char *why = rules_reason_text(ruling->reason);
     bool limit = ruling->pending == VERDICT_TIME_LIMIT;
     g_autofree char *duration = duration_format(limit                                ? ruling->window_us
                                                 : ruling->pending == VERDICT_SILENCE ? ruling->silent_us

@@ -6,10 +6,6 @@
 /* Such as "waiting in MPI_Recv". */
 char *wording_rank(const struct rank_view *rank);
 
-/* Why a reason is worth waiting for, such as "it is waiting for storage". NULL for one that needs no words.
- */
-const char *wording_reason(enum reason reason);
-
 /* The ruling's last sign of life, as "only sign of life: ..." or "last progress: ...". NULL if there was
  * none. */
 char *wording_last_sign(const struct ruling *ruling, int64_t now_us);

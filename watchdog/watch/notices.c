@@ -49,7 +49,7 @@ static void warn_of_sparing(struct session *session, struct watch *watch)
                               rules_window_name(ruling->window));
     notices_warn(session, "no progress%s for %s, but %s; %s",
                  ruling->window == WINDOW_NEVER ? " in the main threads" : "", still,
-                 wording_reason(ruling->reason), remedy);
+                 rules_reason_text(ruling->reason), remedy);
     /* Slurm's log is no place for a user's stacks. */
     if (session->site)
         return;

@@ -95,7 +95,7 @@ char *watch_json_unseen(const struct watch *watch)
 {
     bool elsewhere = REASON_BIT(watch->ruling.unseen) & REASONS_ELSEWHERE;
     char *missing = elsewhere ? head_describe_missing(watch->head) : NULL;
-    return missing ? missing : g_strdup(wording_reason(watch->ruling.unseen));
+    return missing ? missing : g_strdup(rules_reason_text(watch->ruling.unseen));
 }
 
 static json_t *last_progress(const struct watch *watch)

@@ -93,7 +93,7 @@ static void add_process(struct sampler *sampler, struct member *member)
         struct thread_sample thread = {.tid = g_array_index(member->tids, int, i)};
         if (!procfile_thread(row->pid, &thread) || (shows_io && !procfile_thread_io(row->pid, &thread))) {
             /* The kernel hides the I/O of a thread that is ending. */
-            sample->unseen |= has_just_ended() || errno == EACCES ? 0 : REASONS(UNSEEN_COUNTERS);
+            sample->reasons |= has_just_ended() || errno == EACCES ? 0 : REASONS(UNSEEN_COUNTERS);
             continue;
         }
         /* It only waits for us to pass a signal on. */
@@ -103,7 +103,7 @@ static void add_process(struct sampler *sampler, struct member *member)
     }
     process.thread_count = sample->threads->len - process.first_thread;
     if (process.thread_count > 0 && io_failed)
-        sample->unseen |= REASONS(UNSEEN_COUNTERS);
+        sample->reasons |= REASONS(UNSEEN_COUNTERS);
     if (process.thread_count > 0 && member->maps_notes)
         notes_files_sample(sampler->notes_files, member, &process, sample_thread(sample, &process, 0));
     if (process.thread_count > 0)
@@ -120,8 +120,8 @@ struct sample *sampler_take(struct sampler *sampler)
     bool readable = family_refresh(sampler->family);
     roles_update(sampler->roles, sampler->family, sample->now_us);
     const GPtrArray *members = family_members(sampler->family);
-    sample->unseen = readable && members->len > 0 ? 0 : REASONS(UNSEEN_COUNTERS);
-    sample->unseen |= roles_unseen(sampler->roles, sampler->family);
+    sample->reasons = readable && members->len > 0 ? 0 : REASONS(UNSEEN_COUNTERS);
+    sample->reasons |= roles_unseen(sampler->roles, sampler->family);
     for (unsigned i = 0; i < members->len; i++)
         add_process(sampler, members->pdata[i]);
     notes_files_sweep(sampler->notes_files);
@@ -158,14 +158,14 @@ static void inspect_sockets(struct sampler *sampler, struct sample *sample, cons
     for (unsigned i = 0; i < sockets->len; i++)
         sockets_add(sampler->sockets, g_array_index(sockets, struct holding, i).inode);
     if (!sockets_survey(sampler->sockets, &sample->retransmitting))
-        sample->unseen |= REASONS(UNSEEN_SOCKETS);
+        sample->reasons |= REASONS(UNSEEN_SOCKETS);
     for (unsigned i = 0; i < sockets->len; i++) {
         const struct holding *socket = &g_array_index(sockets, struct holding, i);
         if (socket->process->role != ROLE_LAUNCHER)
             socket->process->tcp_bytes += sockets_take_bytes(sampler->sockets, socket->inode);
         else if (!roles_all_accounted_for(sampler->roles, socket->process->launch) &&
                  sockets_is_tcp_to_outside(sampler->sockets, socket->inode))
-            sample->unseen |= REASONS(UNSEEN_REMOTE);
+            sample->reasons |= REASONS(UNSEEN_REMOTE);
     }
 }
 
@@ -174,7 +174,7 @@ static void inspect_threads(struct sampler *sampler, struct sample *sample,
 {
     int tracer = procfile_tracer(process->pid, process->pid);
     if (tracer && tracer != getpid() && !family_find(sampler->family, tracer))
-        sample->unseen |= REASONS(UNSEEN_DEBUGGER);
+        sample->reasons |= REASONS(UNSEEN_DEBUGGER);
     for (unsigned i = 0; i < process->thread_count; i++) {
         struct thread_sample *thread = sample_thread(sample, process, i);
         if (thread->state == 'S')
@@ -192,7 +192,7 @@ void sampler_inspect(struct sampler *sampler, struct sample *sample)
         /* A set-id process is judged by its CPU time alone. */
         if (!procfile_each_descriptor(holdings.process->pid, on_descriptor, &holdings) && !has_just_ended() &&
             errno != EACCES)
-            sample->unseen |= REASONS(UNSEEN_COUNTERS);
+            sample->reasons |= REASONS(UNSEEN_COUNTERS);
         family_find(sampler->family, holdings.process->pid)->has_gpu = holdings.process->has_gpu;
     }
     inspect_sockets(sampler, sample, sockets);
