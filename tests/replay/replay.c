@@ -195,8 +195,8 @@ static const struct summary *merge_nodes(struct replay *replay)
     own.has_unfollowed_work = captured.has_unfollowed_work;
     own.accounted = captured.accounted;
     own.size = captured.size;
-    if (memcmp(captured.stances, (int[STANCE_COUNT]){0}, sizeof captured.stances) == 0)
-        memset(own.stances, 0, sizeof own.stances);
+    if (memcmp(captured.statuses, (int[RANK_STATUS_COUNT]){0}, sizeof captured.statuses) == 0)
+        memset(own.statuses, 0, sizeof own.statuses);
     replay->node_rounds++;
     return roster_merge(&replay->roster, replay->summary, &own, to.step_pending);
 }

@@ -8,13 +8,13 @@
 #include "watchdog/allocation/allocation.h"
 #include "watchdog/probe/proc/procfile.h"
 
-static unsigned count_sruns(const struct family *family)
+static unsigned count_sruns(const struct proctree *tree)
 {
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     unsigned count = 0;
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
-        const struct member *parent = family_parent(family, member);
+        const struct member *parent = proctree_parent(tree, member);
         /* Each srun forks a helper. */
         count += strcmp(member->row.name, "srun") == 0 && !(parent && strcmp(parent->row.name, "srun") == 0);
     }
@@ -50,14 +50,14 @@ static bool has_login(void)
     return false;
 }
 
-const char *outside_work_find(const struct family *family)
+const char *outside_work_find(const struct proctree *tree)
 {
     g_autofree char *job = allocation_own_job();
     g_auto(GStrv) listing = slurm_command_lines(
         (const char *const[]){"squeue", "--noheader", "--steps", "--format=%i %j", "--jobs", job, NULL},
         NULL);
-    return !listing                                     ? "squeue does not tell which steps it has"
-           : count_steps(listing) > count_sruns(family) ? "it has a step that its script did not start"
-           : has_login()                                ? "its owner is logged in to its node"
-                                                        : NULL;
+    return !listing                                   ? "squeue does not tell which steps it has"
+           : count_steps(listing) > count_sruns(tree) ? "it has a step that its script did not start"
+           : has_login()                              ? "its owner is logged in to its node"
+                                                      : NULL;
 }

@@ -2,7 +2,7 @@
  * That work is no descendant of the script, so a site's supervisor must ask before it calls the job stuck. */
 #pragma once
 
-#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/proc/proctree.h"
 
 /* Why the job may be at work after all, or NULL. It asks Slurm, so call it seldom. */
-const char *outside_work_find(const struct family *family);
+const char *outside_work_find(const struct proctree *tree);

@@ -2,8 +2,8 @@
 
 #include "watchdog/evidence/counters.h"
 #include "watchdog/evidence/output.h"
+#include "watchdog/evidence/rank_status.h"
 #include "watchdog/evidence/ranks.h"
-#include "watchdog/evidence/stances.h"
 #include "watchdog/evidence/waiting.h"
 
 struct activity {
@@ -45,8 +45,8 @@ static struct summary next_summary(const struct summary *last, int64_t now_us,
                               .output = *output,
                               .only_script = last->only_script,
                               .ranks = last->ranks};
-    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
-        summary.stances[stance] = last->stances[stance];
+    for (enum rank_status status = 0; status < RANK_STATUS_COUNT; status++)
+        summary.statuses[status] = last->statuses[status];
     return summary;
 }
 
@@ -94,7 +94,7 @@ const struct summary *activity_update(struct activity *activity, struct sample *
         stacks_assess(activity->stacks, &round);
     if (summary->reasons & REASONS_MOVING)
         stacks_forget(activity->stacks);
-    stances_assess(&round, activity->stacks);
+    rank_status_assess(&round, activity->stacks);
     if (!(summary->reasons & REASONS_MOVING))
         waiting_assess(&round, activity->stacks, &activity->handed_over_us);
     summary->reasons |= sample->reasons;

@@ -11,7 +11,7 @@ struct activity *activity_new(struct pace pace);
 void activity_free(struct activity *activity);
 
 /* For a job whose main threads moved in the last round: the summary, with the ranks as they were, if new
- * output or one thread's stack shows that it still does. Else NULL, and it takes a sample to tell. */
+ * output or one thread's stack shows that they still do. Else NULL, and it takes a sample to tell. */
 const struct summary *activity_quick_check(struct activity *activity, int64_t now_us,
                                            const struct output_sample *output, bool resting,
                                            const struct probes *probes);

@@ -8,13 +8,13 @@ libevidence_a_SOURCES = \
 	watchdog/evidence/pace.h \
 	watchdog/evidence/polling.c watchdog/evidence/polling.h \
 	watchdog/evidence/rank_notes.c watchdog/evidence/rank_notes.h \
+	watchdog/evidence/rank_status.c watchdog/evidence/rank_status.h \
 	watchdog/evidence/ranks.c watchdog/evidence/ranks.h \
 	watchdog/evidence/reason.h \
 	watchdog/evidence/round.h \
 	watchdog/evidence/sample.h \
 	watchdog/evidence/sign.h \
 	watchdog/evidence/stacks.c watchdog/evidence/stacks.h \
-	watchdog/evidence/stances.c watchdog/evidence/stances.h \
 	watchdog/evidence/summary.h \
 	watchdog/evidence/thresholds.h \
 	watchdog/evidence/usage.c watchdog/evidence/usage.h \
@@ -32,6 +32,6 @@ WATCHDOG_UNIT_TESTS += \
 	tests/unit/watchdog/evidence/polling.c \
 	tests/unit/watchdog/evidence/ranks.c \
 	tests/unit/watchdog/evidence/stacks.c \
-	tests/unit/watchdog/evidence/stances.c \
+	tests/unit/watchdog/evidence/rank_status.c \
 	tests/unit/watchdog/evidence/usage.c \
 	tests/unit/watchdog/evidence/waiting.c

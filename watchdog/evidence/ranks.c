@@ -28,7 +28,7 @@ static bool add_new_ranks(struct summary *summary, const struct sample *sample)
         const struct process_sample *process = sample_process(sample, i);
         if (process->role != ROLE_RANK || find_rank(summary, known, process))
             continue;
-        struct rank_view rank = {.launch = process->launch, .rank = process->rank, .stance = STANCE_GONE};
+        struct rank_view rank = {.launch = process->launch, .rank = process->rank, .status = RANK_GONE};
         g_array_append_val(summary->ranks, rank);
         /* A rank may exit before we ever see it. */
         for (rank.rank = 0; process->launch != completed_launch && rank.rank < process->local_size;
@@ -51,7 +51,7 @@ static bool add_new_ranks(struct summary *summary, const struct sample *sample)
 static void add_process(struct rank_view *rank, const struct sample *sample,
                         const struct process_sample *process, const struct usage *usage)
 {
-    if (rank->stance == STANCE_GONE)
+    if (rank->status == RANK_GONE)
         *rank = (struct rank_view){
             .launch = rank->launch, .rank = rank->rank, .has_share = rank->has_share, .in_mpi = rank->in_mpi};
     rank->has_share |= process->has_share;
@@ -83,7 +83,7 @@ static void drop_ended_launches(struct summary *summary, const struct sample *sa
         g_hash_table_add(present, GINT_TO_POINTER(sample_process(sample, i)->launch));
     g_autoptr(GHashTable) live = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < summary->ranks->len; i++)
-        if (summary_rank(summary, i)->stance != STANCE_GONE)
+        if (summary_rank(summary, i)->status != RANK_GONE)
             g_hash_table_add(live, GINT_TO_POINTER(summary_rank(summary, i)->launch));
     unsigned kept = 0;
     for (unsigned i = 0; i < summary->ranks->len; i++) {
@@ -105,8 +105,8 @@ void ranks_update(const struct round *round)
     int vanished = 0;
     for (unsigned i = 0; i < summary->ranks->len; i++) {
         struct rank_view *rank = summary_rank(summary, i);
-        vanished += rank->stance != STANCE_GONE;
-        rank->stance = STANCE_GONE;
+        vanished += rank->status != RANK_GONE;
+        rank->status = RANK_GONE;
         rank->state = 'Z';
         rank->cpu = rank->queue = 0;
         rank->call[0] = '\0';
@@ -115,7 +115,7 @@ void ranks_update(const struct round *round)
     for (unsigned i = 0; i < sample->processes->len; i++) {
         const struct process_sample *process = sample_process(sample, i);
         struct rank_view *rank = find_rank(summary, summary->ranks->len, process);
-        vanished -= rank && rank->stance == STANCE_GONE;
+        vanished -= rank && rank->status == RANK_GONE;
         if (rank)
             add_process(rank, sample, process, round->usage);
     }

@@ -3,28 +3,28 @@
 
 #include "watchdog/evidence/sample.h"
 
-enum stance {
-    STANCE_UNKNOWN, /* running, and its stack was not sampled */
-    STANCE_WORKING,
-    STANCE_ASLEEP,
-    STANCE_DOZING, /* it keeps waking, and was not seen in MPI */
-    STANCE_STOPPED,
-    STANCE_GONE,
-    STANCE_HELD,
-    STANCE_POLLING,
-    STANCE_OTHER_CALL,
-    STANCE_INIT,
-    STANCE_FINALIZE,
-    STANCE_COUNT,
+enum rank_status {
+    RANK_UNKNOWN, /* running, and its stack was not sampled */
+    RANK_WORKING,
+    RANK_ASLEEP,
+    RANK_DOZING, /* it keeps waking, and was not seen in MPI */
+    RANK_STOPPED,
+    RANK_GONE,
+    RANK_HELD,
+    RANK_POLLING,
+    RANK_OTHER_CALL,
+    RANK_INIT,
+    RANK_FINALIZE,
+    RANK_STATUS_COUNT,
 };
 
 struct rank_view {
     int launch;
     int rank;
     int pid;
-    int tid; /* the thread that gave the stance */
+    int tid; /* the thread that gave the status */
     int state;
-    enum stance stance;
+    enum rank_status status;
     reason_set excuses;
     char call[sizeof((struct stack_sample *)0)->call];
     uint64_t path; /* equal for ranks with the same whole stack; 0 until a diagnosis has read it */
@@ -52,7 +52,7 @@ struct summary {
     struct sign side_sign;
     struct writers writers; /* since the last sample */
     struct output_sample output;
-    int64_t stances[STANCE_COUNT];
+    int64_t statuses[RANK_STATUS_COUNT];
     bool node_unreachable;
     bool new_ranks;
     bool restarted;         /* an agent has replaced its ranks */
@@ -71,17 +71,17 @@ static inline struct rank_view *summary_rank(const struct summary *summary, unsi
     return &g_array_index(summary->ranks, struct rank_view, index);
 }
 
-static inline bool summary_in_mpi(enum stance stance)
+static inline bool summary_in_mpi(enum rank_status status)
 {
-    return stance == STANCE_HELD || stance == STANCE_POLLING || stance == STANCE_OTHER_CALL ||
-           stance == STANCE_INIT || stance == STANCE_FINALIZE;
+    return status == RANK_HELD || status == RANK_POLLING || status == RANK_OTHER_CALL ||
+           status == RANK_INIT || status == RANK_FINALIZE;
 }
 
 static inline int64_t summary_live_ranks(const struct summary *summary)
 {
     int64_t live = 0;
-    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
-        live += stance == STANCE_GONE ? 0 : summary->stances[stance];
+    for (enum rank_status status = 0; status < RANK_STATUS_COUNT; status++)
+        live += status == RANK_GONE ? 0 : summary->statuses[status];
     return live;
 }
 

@@ -1,8 +1,8 @@
 #include "watchdog/evidence/waiting.h"
 
 #include "watchdog/evidence/calls.h"
+#include "watchdog/evidence/rank_status.h"
 #include "watchdog/evidence/ranks.h"
-#include "watchdog/evidence/stances.h"
 #include "watchdog/evidence/thresholds.h"
 
 /* A thread with all that is known of it. */
@@ -55,7 +55,7 @@ static reason_set excuse_of(const struct sleeper *sleeper, const struct rank_vie
         return 0;
     if (sleeper->view && calls_kind(sleeper->view->stack.call) == CALL_JOIN)
         return REASONS(PEER);
-    if (is_service(sleeper) || (rank && summary_in_mpi(rank->stance)))
+    if (is_service(sleeper) || (rank && summary_in_mpi(rank->status)))
         return 0;
     return wait == WAIT_PEER || wait == WAIT_ANY_PEER ? REASONS(PEER)
            : wait == WAIT_INPUT                       ? REASONS(INPUT)
@@ -89,7 +89,7 @@ static bool may_wait_for_gpu(const struct round *round, const struct sleeper *fi
 {
     enum wait wait = first->thread->wait;
     bool is_idle = !first->used->ran && (wait == WAIT_TIMER || wait == WAIT_CHILD);
-    if (rank && (summary_in_mpi(rank->stance) || rank->stance == STANCE_STOPPED))
+    if (rank && (summary_in_mpi(rank->status) || rank->status == RANK_STOPPED))
         return false;
     return !is_idle || main_threads_is_rank(round->main_threads, first->process);
 }
@@ -116,8 +116,8 @@ static void assess_process(const struct round *round, const struct stacks *stack
     struct summary *summary = round->summary;
     struct rank_view *rank = ranks_find(summary, process);
     bool is_main = main_threads_include(round->main_threads, process);
-    bool waits_for_worker = stances_waits_for_worker(round, stacks, process);
-    bool worker_is_in_mpi = waits_for_worker && rank && summary_in_mpi(rank->stance);
+    bool waits_for_worker = rank_status_waits_for_worker(round, stacks, process);
+    bool worker_is_in_mpi = waits_for_worker && rank && summary_in_mpi(rank->status);
     bool is_beside_launch = !is_main && !(rank && rank->launch) && process->role != ROLE_LAUNCHER;
     struct sleeper first = {0};
     for (unsigned i = 0; i < process->thread_count; i++) {
@@ -135,7 +135,7 @@ static void assess_process(const struct round *round, const struct stacks *stack
             rank->excuses |= excuse;
         /* A main thread that joins its worker with a timeout, again and again, still only waits for it. */
         bool only_joins =
-            worker_is_in_mpi && rank->stance == STANCE_HELD && first.view && !first.view->oversleeps;
+            worker_is_in_mpi && rank->status == RANK_HELD && first.view && !first.view->oversleeps;
         if (is_main && (sleeper.is_first || (waits_for_worker && !worker_is_in_mpi)) &&
             naps(&sleeper, round->pace->nap_us))
             summary->reasons |= only_joins ? REASONS(HELD_WITH_THREAD) : REASONS(NAP);

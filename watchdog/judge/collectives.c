@@ -67,7 +67,7 @@ const struct notes_collective *collectives_call_at(const struct notes_communicat
 static bool is_stopped_inside(const struct traced_rank *rank, const struct notes_communicator *entry,
                               uint64_t order)
 {
-    for (size_t i = 0; rank->stance == STANCE_STOPPED && i < rank->notes->threads; i++) {
+    for (size_t i = 0; rank->status == RANK_STOPPED && i < rank->notes->threads; i++) {
         const struct notes_operation *operation = &rank_notes_threads(rank->notes)[i].operations[0];
         if (operation->kind == OPERATION_COLLECTIVE && operation->communicator == entry->serial &&
             operation->order == order)
@@ -88,7 +88,7 @@ static void add_if_missing(const struct collectives *collectives, const struct s
     /* One that has exited has left no notes. But nobody can have finished a call that needs all. */
     bool is_missing = member.entry ? mismatches || member.entry->collectives <= key->order ||
                                          is_stopped_inside(rank, member.entry, key->order)
-                                   : rank->stance == STANCE_GONE &&
+                                   : rank->status == RANK_GONE &&
                                          recorded_rows[key->call.call].pattern == PATTERN_ALL_MEMBERS;
     if (!is_missing)
         return;

@@ -8,7 +8,7 @@
 
 /* One rank of MPI_COMM_WORLD. */
 struct traced_rank {
-    enum stance stance;
+    enum rank_status status;
     const struct rank_notes *notes; /* NULL if they are missing or unsound */
 };
 

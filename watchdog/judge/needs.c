@@ -51,7 +51,7 @@ static void add_message(struct search *search, struct need need, const struct me
     /* A call with one operation can wait for nobody else. */
     bool has_no_other = search->operations == 1 &&
                         (partner == PARTNER_UNKNOWN ||
-                         (need.peer != NO_RANK && sources->ranks[need.peer].stance == STANCE_STOPPED));
+                         (need.peer != NO_RANK && sources->ranks[need.peer].status == RANK_STOPPED));
     if ((need.peer != NO_RANK || need.set) && (partner == PARTNER_NONE || has_no_other))
         g_array_append_val(search->needs, need);
     else
@@ -151,7 +151,7 @@ static bool add_thread(struct search *search, unsigned index, enum recorded_call
 static enum recorded_call call_of(const struct traced_rank *rank, const struct notes_thread *thread)
 {
     bool may_poll =
-        rank->stance == STANCE_POLLING || rank->stance == STANCE_DOZING || rank->stance == STANCE_UNKNOWN;
+        rank->status == RANK_POLLING || rank->status == RANK_DOZING || rank->status == RANK_UNKNOWN;
     if (rank_notes_call_blocks(thread->call))
         return thread->call;
     return may_poll && thread->polled == (uint32_t)rank->notes->header.changes &&
@@ -164,11 +164,11 @@ struct rank_needs needs_find(const struct needs_sources *sources, int rank, GArr
 {
     const struct traced_rank *traced = &sources->ranks[rank];
     const struct rank_notes *notes = traced->notes;
-    enum stance stance = traced->stance;
+    enum rank_status status = traced->status;
     struct rank_needs found = {.first = needs->len};
     struct search search = {.sources = sources, .rank = rank, .needs = needs};
-    bool is_away = stance == STANCE_ASLEEP || stance == STANCE_WORKING || stance == STANCE_STOPPED ||
-                   stance == STANCE_GONE;
+    bool is_away =
+        status == RANK_ASLEEP || status == RANK_WORKING || status == RANK_STOPPED || status == RANK_GONE;
     bool is_sure = true;
     unsigned callers = 0;
     for (unsigned i = 0; notes && !is_away && i < notes->threads; i++) {
@@ -180,10 +180,10 @@ struct rank_needs needs_find(const struct needs_sources *sources, int rank, GArr
     }
     found.count = needs->len - found.first;
     found.is_any = search.is_any || callers > 1;
-    found.in_finalize = callers == 0 && (stance == STANCE_FINALIZE || (notes && notes->header.in_finalize));
+    found.in_finalize = callers == 0 && (status == RANK_FINALIZE || (notes && notes->header.in_finalize));
     for (unsigned i = found.first; !is_sure && i < needs->len; i++)
         need_at(needs, i)->is_certain = false;
-    bool is_absent = is_away || found.in_finalize || (stance == STANCE_DOZING && notes && callers == 0);
+    bool is_absent = is_away || found.in_finalize || (status == RANK_DOZING && notes && callers == 0);
     found.waiting = is_absent ? WAITING_ABSENT : found.count > 0 ? WAITING_FOR_RANKS : WAITING_UNKNOWN;
     return found;
 }

@@ -2,21 +2,21 @@
 
 #include <string.h>
 
-#define STANCES(name) (1U << STANCE_##name)
-#define ABSENT (STANCES(STOPPED) | STANCES(GONE) | STANCES(ASLEEP))
-#define WAITING (STANCES(HELD) | STANCES(POLLING) | STANCES(OTHER_CALL) | STANCES(INIT))
+#define STATUSES(name) (1U << RANK_##name)
+#define ABSENT (STATUSES(STOPPED) | STATUSES(GONE) | STATUSES(ASLEEP))
+#define WAITING (STATUSES(HELD) | STATUSES(POLLING) | STATUSES(OTHER_CALL) | STATUSES(INIT))
 
 /* The first row whose two kinds of rank are both there names the suspects. */
 static const struct {
     unsigned suspects;
     unsigned others;
 } rows[] = {
-    {ABSENT | STANCES(FINALIZE), WAITING},
+    {ABSENT | STATUSES(FINALIZE), WAITING},
     /* A rank that keeps waking may be polling in MPI between our samples, so it is blamed only after these.
      */
-    {ABSENT, STANCES(DOZING) | STANCES(FINALIZE) | STANCES(UNKNOWN) | STANCES(WORKING)},
-    {STANCES(DOZING) | STANCES(WORKING), WAITING | STANCES(FINALIZE)},
-    {STANCES(STOPPED), STANCES(ASLEEP) | STANCES(GONE)},
+    {ABSENT, STATUSES(DOZING) | STATUSES(FINALIZE) | STATUSES(UNKNOWN) | STATUSES(WORKING)},
+    {STATUSES(DOZING) | STATUSES(WORKING), WAITING | STATUSES(FINALIZE)},
+    {STATUSES(STOPPED), STATUSES(ASLEEP) | STATUSES(GONE)},
 };
 
 /* Returns whether any was marked. */
@@ -24,12 +24,12 @@ static bool mark_absent(struct rank_view *ranks, unsigned count)
 {
     unsigned present = 0;
     for (unsigned i = 0; i < count; i++)
-        present |= 1U << ranks[i].stance;
-    unsigned blamed = count == 1 ? STANCES(STOPPED) : 0;
+        present |= 1U << ranks[i].status;
+    unsigned blamed = count == 1 ? STATUSES(STOPPED) : 0;
     for (size_t row = 0; !blamed && row < G_N_ELEMENTS(rows); row++)
         blamed = (present & rows[row].suspects) && (present & rows[row].others) ? rows[row].suspects : 0;
     for (unsigned i = 0; i < count; i++)
-        ranks[i].suspect = blamed >> ranks[i].stance & 1;
+        ranks[i].suspect = blamed >> ranks[i].status & 1;
     return blamed & present;
 }
 
@@ -66,7 +66,7 @@ static bool mark_minority(struct rank_view *ranks, unsigned count,
     uint64_t common = 0;
     for (unsigned i = 0, lead = 0; i < count; i++) {
         uint64_t place = place_of(&ranks[i], mixed);
-        if (!summary_in_mpi(ranks[i].stance) || !place)
+        if (!summary_in_mpi(ranks[i].status) || !place)
             return false;
         common = lead == 0 ? place : common;
         lead = place == common ? lead + 1 : lead - 1;

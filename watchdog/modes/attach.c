@@ -21,14 +21,14 @@ static int launcher_above(int pid)
 }
 
 /* A yawatch reads /proc all the time, which would pass for the job's progress. */
-static void adopt_job(struct family *family, int pid)
+static void adopt_job(struct proctree *tree, int pid)
 {
-    family_adopt(family, launcher_above(pid));
-    family_refresh(family);
-    const GPtrArray *members = family_members(family);
+    proctree_adopt(tree, launcher_above(pid));
+    proctree_refresh(tree);
+    const GPtrArray *members = proctree_members(tree);
     for (unsigned i = 0; i < members->len; i++)
         if (strcmp(((struct member *)members->pdata[i])->row.name, "yakeeper") == 0) {
-            family_narrow(family, ((struct member *)members->pdata[i])->row.pid);
+            proctree_narrow(tree, ((struct member *)members->pdata[i])->row.pid);
             return;
         }
 }
@@ -40,7 +40,7 @@ static void observe(struct watch *watch, struct events *events, int64_t span_us)
         const struct ruling *ruling = watch_round(watch, false);
         const struct summary *summary = watch->summary;
         tracing_seek_proof(watch);
-        if (family_members(watch->family)->len == 0 || ruling->verdict != VERDICT_NONE ||
+        if (proctree_members(watch->tree)->len == 0 || ruling->verdict != VERDICT_NONE ||
             summary->now_us > learnt_us + 2 * span_us || (ruling->unseen && ruling->quiet_us >= span_us) ||
             (summary->since_us > learnt_us && (summary->reasons & REASONS_MAIN_THREAD)))
             return;
@@ -62,12 +62,12 @@ int attach_to_job(struct session *session, int pid, bool as_json, GError **error
     struct watch *watch = watch_new(session, &events, &policy, NULL);
     bool presented = false;
     if (keeper_start(&events.keeper, NULL, &session->signal_setup, error)) {
-        adopt_job(watch->family, pid);
+        adopt_job(watch->tree, pid);
         observe(watch, &events, span_us);
         stack_probe_disarm(watch->stack_probe);
         if (watch->summary && (watch->summary->reasons & REASONS_MOVING))
             shares_sample(watch, &events);
-        if (family_members(watch->family)->len == 0)
+        if (proctree_members(watch->tree)->len == 0)
             error_set(error, "--attach: process %d has ended", pid);
         else if (!events.interrupted_by)
             presented = observation_print(observation_result(watch), session->settings, as_json, error);

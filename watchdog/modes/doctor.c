@@ -49,9 +49,8 @@ static enum place try_a_stack_sample(struct session *session)
         return PLACE_UNKNOWN;
     struct events events;
     events_open(&events, &session->signal_setup);
-    struct family *family = family_new(0);
-    struct stack_probe *stack_probe =
-        stack_probe_new(family, events.tracer, events.unwinder, BREAKPOINTS_OFF);
+    struct proctree *tree = proctree_new(0);
+    struct stack_probe *stack_probe = stack_probe_new(tree, events.tracer, events.unwinder, BREAKPOINTS_OFF);
     enum place place = PLACE_UNKNOWN;
     for (int tries = 0; place == PLACE_UNKNOWN && tries < TRIES; tries++) {
         g_usleep(20000);
@@ -60,7 +59,7 @@ static enum place try_a_stack_sample(struct session *session)
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
     stack_probe_free(stack_probe);
-    family_free(family);
+    proctree_free(tree);
     events_close(&events);
     return place;
 }

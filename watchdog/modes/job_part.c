@@ -6,14 +6,14 @@
 #include "watchdog/probe/proc/procfile.h"
 
 /* Whether the batch script is here, and has started no launcher, step or task. */
-static bool has_only_script(const struct family *family)
+static bool has_only_script(const struct proctree *tree)
 {
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     bool has_script = false;
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
         g_auto(GStrv) environment =
-            family_is_task(member) ? procfile_words(member->row.pid, "environ") : NULL;
+            proctree_is_task(member) ? procfile_words(member->row.pid, "environ") : NULL;
         struct launcher_place place;
         if (roles_launcher_of(&member->row) || !launcher_is_plain(launcher_of_rank(environment, &place)))
             return false;
@@ -24,9 +24,9 @@ static bool has_only_script(const struct family *family)
 
 void job_part_search(struct watch *watch, char *const *ids)
 {
-    family_adopt_slurm_job(watch->family, ids);
+    proctree_adopt_slurm_job(watch->tree, ids);
     /* A lone script is the whole job, and its work is a main thread's. */
-    if (!watch->partial && family_refresh(watch->family) && !has_only_script(watch->family))
+    if (!watch->partial && proctree_refresh(watch->tree) && !has_only_script(watch->tree))
         watch_make_partial(watch);
 }
 
@@ -51,7 +51,7 @@ struct watch *job_part_watch(const struct session *session, struct events *event
 
 json_t *job_part_facts(const struct watch *watch)
 {
-    const GPtrArray *members = family_members(watch->family);
+    const GPtrArray *members = proctree_members(watch->tree);
     bool traced = false;
     for (unsigned i = 0; i < members->len; i++)
         traced |= ((const struct member *)members->pdata[i])->maps_notes;

@@ -93,10 +93,10 @@ static void greet(struct agent *agent, const json_t *greeting)
 /* As of the last refresh. */
 static bool launch_is_alive(struct agent *agent)
 {
-    const GPtrArray *members = family_members(agent->watch->family);
+    const GPtrArray *members = proctree_members(agent->watch->tree);
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
-        if (member->role == ROLE_LAUNCHER || family_is_task(member))
+        if (member->role == ROLE_LAUNCHER || proctree_is_task(member))
             return agent->launch_was_alive = true;
     }
     return false;
@@ -111,7 +111,7 @@ static void take_round(struct agent *agent, bool rest, bool search)
         if (agent->observed)
             job_part_search(watch, agent->observed);
         else
-            family_adopt_part(watch->family, agent->session->marker);
+            proctree_adopt_part(watch->tree, agent->session->marker);
         agent->searched_us = now_us;
         watch->sample_due_us = 0;
     }
@@ -134,10 +134,10 @@ static void answer_round(struct agent *agent, const json_t *request)
     take_round(agent, json_is_true(json_object_get(request, "rest")),
                json_is_true(json_object_get(request, "search")));
     const struct output_sample *output = &watch->summary->output;
-    g_auto(Starters) starters = starters_find(watch->family, watch->roles);
+    g_auto(Starters) starters = starters_find(watch->tree, watch->roles);
     struct digest digest = digest_of_summary(watch->summary);
     digest.round = json_integer_value(json_object_get(request, "round"));
-    digest.processes = (int)family_members(watch->family)->len;
+    digest.processes = (int)proctree_members(watch->tree)->len;
     digest.reasons = digest.processes == 0 ? 0 : digest.reasons;
     digest.cost_us = watch->cost_us;
     digest.counted = output->counted_us > agent->told.counted_us;
@@ -178,9 +178,9 @@ static void end_job(struct agent *agent)
     struct watch *watch = agent->watch;
     stack_probe_disarm(watch->stack_probe);
     /* Not all that is marked: on the head's own host, that would be the job's script too. */
-    family_adopt_part(watch->family, agent->session->marker);
+    proctree_adopt_part(watch->tree, agent->session->marker);
     struct reaped reaped =
-        reap(&(struct reaper){watch->family, watch->roles, watch->leftovers, &agent->events, NULL,
+        reap(&(struct reaper){watch->tree, watch->roles, watch->leftovers, &agent->events, NULL,
                               (int)values[SETTING_SIGNAL].number, values[SETTING_GRACE].number, false},
              NULL);
     reply(json_pack("{si si}", "ended", reaped.ended, "survivors", (int)json_array_size(reaped.survivors)));
@@ -237,10 +237,10 @@ static void read_requests(struct agent *agent)
 static void leave_if_launch_is_over(struct agent *agent)
 {
     struct watch *watch = agent->watch;
-    family_adopt_part(watch->family, agent->session->marker);
-    if (!family_refresh(watch->family))
+    proctree_adopt_part(watch->tree, agent->session->marker);
+    if (!proctree_refresh(watch->tree))
         return;
-    roles_update(watch->roles, watch->family, g_get_monotonic_time());
+    roles_update(watch->roles, watch->tree, g_get_monotonic_time());
     if (launch_is_alive(agent))
         return;
     bool spared = agent->paused || agent->settings->values[SETTING_DRY_RUN].number;
@@ -295,7 +295,7 @@ int serve_node(struct session *session, struct settings *settings, const char *n
     g_autofree char *marker = g_strdup(strchr(name, '/') + 1);
     g_autoptr(GString) input = g_string_new(NULL);
     g_auto(GStrv) observed =
-        g_str_has_prefix(marker, REQUESTS_OBSERVE) ? family_jobs_of_marker(marker) : NULL;
+        g_str_has_prefix(marker, REQUESTS_OBSERVE) ? proctree_jobs_of_marker(marker) : NULL;
     struct agent agent = {.session = session, .settings = settings, .observed = observed, .input = input};
     session->marker = marker;
     session->signal_setup = signal_setup_apply();

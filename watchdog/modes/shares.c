@@ -23,8 +23,8 @@ static GArray *list_ranks(const struct watch *watch)
     GArray *tallies = g_array_new(FALSE, FALSE, sizeof(struct tally));
     for (unsigned i = 0; i < watch->summary->ranks->len; i++) {
         const struct rank_view *view = summary_rank(watch->summary, i);
-        struct tally tally = {.member = family_find(watch->family, view->pid)};
-        if (tally.member && view->uses_collectives && view->stance != STANCE_GONE)
+        struct tally tally = {.member = proctree_find(watch->tree, view->pid)};
+        if (tally.member && view->uses_collectives && view->status != RANK_GONE)
             g_array_append_val(tallies, tally);
     }
     return tallies;

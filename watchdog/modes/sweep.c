@@ -13,7 +13,7 @@
 static char *marker_of(const char *folder, GError **error)
 {
     if (g_str_equal(folder, "-"))
-        return g_strdup(g_getenv(FAMILY_MARKER));
+        return g_strdup(g_getenv(MARKER_VARIABLE));
     g_autoptr(json_t) attempt = NULL;
     enum record_state state = record_check(folder, &attempt, error);
     if (state == RECORD_ALIVE)
@@ -32,7 +32,7 @@ int sweep_attempt(struct session *session, const char *folder, GError **error)
     struct events events;
     events_open(&events, &session->signal_setup);
     struct leftovers *leftovers = leftovers_new();
-    struct reaper reaper = {family_new(0),
+    struct reaper reaper = {proctree_new(0),
                             roles_new(leftovers),
                             leftovers,
                             &events,
@@ -45,7 +45,7 @@ int sweep_attempt(struct session *session, const char *folder, GError **error)
     if (record && json_array_size(survivors) == 0)
         exit_note_await_keeper(record, KEEPER_PATIENCE_US);
     roles_free(reaper.roles);
-    family_free(reaper.family);
+    proctree_free(reaper.tree);
     leftovers_free(leftovers);
     events_close(&events);
     if (json_array_size(survivors) == 0)

@@ -19,7 +19,7 @@ static const json_t *find_slowest(const json_t *ranks)
 
 json_t *details_of_node(const struct summary *summary, const json_t *ranks, size_t most)
 {
-    /* Ranks that do the same form a group of [stance, call, path, numbers], which keeps the message small. */
+    /* Ranks that do the same form a group of [status, call, path, numbers], which keeps the message small. */
     g_autoptr(json_t) groups = json_object();
     g_autoptr(json_t) others = json_array();
     g_autoptr(GString) shares = g_string_new(NULL);
@@ -30,12 +30,12 @@ json_t *details_of_node(const struct summary *summary, const json_t *ranks, size
         if (rank->launch_ended)
             continue;
         const char *path = json_get_text(json_array_get(ranks, i), "path");
-        path = path && summary_in_mpi(rank->stance) ? path : "0";
-        g_autofree char *key = g_strdup_printf("%d %s %s", rank->stance, rank->call, path);
+        path = path && summary_in_mpi(rank->status) ? path : "0";
+        g_autofree char *key = g_strdup_printf("%d %s %s", rank->status, rank->call, path);
         bool first = !json_object_get(groups, key);
         if (first)
             json_object_set_new(groups, key,
-                                json_pack("[i o s []]", rank->stance, json_text(rank->call), path));
+                                json_pack("[i o s []]", rank->status, json_text(rank->call), path));
         json_array_append_new(json_array_get(json_object_get(groups, key), 3), json_integer(rank->rank));
         const json_t *share = json_object_get(json_array_get(ranks, i), "in_mpi");
         if (json_is_number(share))
@@ -56,14 +56,15 @@ static void add_views(GArray *views, const json_t *part)
     g_autoptr(json_t) groups =
         json_get_text(part, "groups") ? json_loads(json_get_text(part, "groups"), 0, NULL) : NULL;
     for (void *item = json_object_iter(groups); item; item = json_object_iter_next(groups, item)) {
-        int stance;
+        int status;
         const char *call;
         const char *path;
         json_t *numbers;
-        if (json_unpack(json_object_iter_value(item), "[i s s o]", &stance, &call, &path, &numbers) != 0 ||
-            stance < 0 || stance >= STANCE_COUNT)
+        if (json_unpack(json_object_iter_value(item), "[i s s o]", &status, &call, &path, &numbers) != 0 ||
+            status < 0 || status >= RANK_STATUS_COUNT)
             continue;
-        struct rank_view view = {.stance = (enum stance)stance, .path = g_ascii_strtoull(path, NULL, 16)};
+        struct rank_view view = {.status = (enum rank_status)status,
+                                 .path = g_ascii_strtoull(path, NULL, 16)};
         g_strlcpy(view.call, call, sizeof view.call);
         for (size_t i = 0; i < json_array_size(numbers); i++) {
             view.rank = (int)json_integer_value(json_array_get(numbers, i));

@@ -4,7 +4,7 @@
 #include "src/record/json.h"
 #include "watchdog/evidence/summary.h"
 
-/* A node's part: every rank's stance, and at most MOST of the entries in RANKS, the unusual ones first. */
+/* A node's part: every rank's status, and at most MOST of the entries in RANKS, the unusual ones first. */
 json_t *details_of_node(const struct summary *summary, const json_t *ranks, size_t most);
 
 /* Replaces EVIDENCE's ranks and suspects with those of the whole job. LOCAL is NULL when the head has no

@@ -16,8 +16,8 @@ struct digest digest_of_summary(const struct summary *summary)
                             .main_sign = summary->main_sign,
                             .side_sign = summary->side_sign,
                             .writers = summary->writers};
-    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
-        digest.stances[stance] = (int)summary->stances[stance];
+    for (enum rank_status status = 0; status < RANK_STATUS_COUNT; status++)
+        digest.statuses[status] = (int)summary->statuses[status];
     return digest;
 }
 
@@ -56,8 +56,8 @@ json_t *digest_to_json(const struct digest *d)
                               d->library_lines};
     json_t *list = json_array();
     add_numbers(list, fields, G_N_ELEMENTS(fields));
-    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
-        json_array_append_new(list, json_integer(d->stances[stance]));
+    for (enum rank_status status = 0; status < RANK_STATUS_COUNT; status++)
+        json_array_append_new(list, json_integer(d->statuses[status]));
     add_sign(list, &d->main_sign);
     add_sign(list, &d->side_sign);
     add_sign(list, &d->writers.main);
@@ -112,8 +112,8 @@ bool digest_from_json(const json_t *numbers, struct digest *digest)
     read.writers.side_bytes = take(&reader, MOST_BYTES);
     read.output_bytes = take(&reader, MOST_BYTES);
     read.library_lines = take(&reader, MOST_BYTES >> 12);
-    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
-        read.stances[stance] = (int)take(&reader, MOST_RANKS);
+    for (enum rank_status status = 0; status < RANK_STATUS_COUNT; status++)
+        read.statuses[status] = (int)take(&reader, MOST_RANKS);
     struct sign *signs[] = {&read.main_sign, &read.side_sign, &read.writers.main, &read.writers.side};
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
         *signs[i] = take_sign(&reader);

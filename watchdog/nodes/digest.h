@@ -17,7 +17,7 @@ struct digest {
     int processes;
     int accounted; /* ranks that are here or were */
     int size;      /* of its largest launch */
-    int stances[STANCE_COUNT];
+    int statuses[RANK_STATUS_COUNT];
     int64_t cost_us; /* of a round that examines every rank */
     struct sign main_sign;
     struct sign side_sign;

@@ -245,10 +245,10 @@ static bool may_have_unseen_ranks(struct head *head, const struct starters *star
            (head->used_ssh && !head->roster.ranks_seen);
 }
 
-const struct summary *head_merge(struct head *head, const struct summary *local, const struct family *family,
+const struct summary *head_merge(struct head *head, const struct summary *local, const struct proctree *tree,
                                  const struct roles *roles)
 {
-    g_auto(Starters) starters = starters_find(family, roles);
+    g_auto(Starters) starters = starters_find(tree, roles);
     routes_update(head->routes, &starters);
     if (!routes_exist(head->routes))
         return local;
@@ -258,7 +258,7 @@ const struct summary *head_merge(struct head *head, const struct summary *local,
     /* A script around srun is no rank, though we cannot tell that from here. */
     int plain_rank;
     if (roles_is_plain(roles, &plain_rank))
-        memset(own.stances, 0, sizeof own.stances);
+        memset(own.statuses, 0, sizeof own.statuses);
     /* Having no process of its own, such a head has only the output to tell of. */
     if (head->observes)
         own.reasons &= ~REASONS(UNSEEN_COUNTERS);

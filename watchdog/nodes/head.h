@@ -47,7 +47,7 @@ void head_count_writes(struct head *head, struct sample *sample);
 
 /* The summary of the whole job, which is LOCAL itself while the job has no other node. Asks for the next
  * round. */
-const struct summary *head_merge(struct head *head, const struct summary *local, const struct family *family,
+const struct summary *head_merge(struct head *head, const struct summary *local, const struct proctree *tree,
                                  const struct roles *roles);
 
 /* As of the last merge. */

@@ -13,7 +13,7 @@
 #include "src/base/ssh.h"
 #include "src/base/text.h"
 #include "src/base/words.h"
-#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/proc/proctree.h"
 
 /* The shell outlives the signals that a scheduler sends, to tell that the supervisor is missing or has died.
  */
@@ -77,7 +77,7 @@ static struct link *new_link(char **argv, char **environment)
     *link =
         (struct link){.argv = argv,
                       .environment = g_environ_setenv(environment ? g_strdupv(environment) : g_get_environ(),
-                                                      FAMILY_LINK_MARKER, "1", TRUE),
+                                                      MARKER_LINK_VARIABLE, "1", TRUE),
                       .requests = -1,
                       .replies = -1};
     return link;

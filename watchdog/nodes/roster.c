@@ -76,8 +76,8 @@ static void add_digest(struct summary *whole, struct tally *tally, const struct 
         whole->main_sign = digest->main_sign;
     if (!whole->side_sign.kind)
         whole->side_sign = digest->side_sign;
-    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
-        whole->stances[stance] += digest->stances[stance];
+    for (enum rank_status status = 0; status < RANK_STATUS_COUNT; status++)
+        whole->statuses[status] += digest->statuses[status];
     tally->accounted += digest->accounted;
     tally->size = MAX(tally->size, digest->size);
     tally->has_unfollowed_work |= digest->has_unfollowed_work;
@@ -123,7 +123,7 @@ const struct summary *roster_merge(struct roster *roster, const struct summary *
                       : tally.has_unfollowed_work || nothing_found ? REASONS(UNSEEN_REMOTE)
                                                                    : 0;
     whole->finalized =
-        live > 0 && whole->stances[STANCE_FINALIZE] == live && !(whole->reasons & REASONS_ELSEWHERE);
+        live > 0 && whole->statuses[RANK_FINALIZE] == live && !(whole->reasons & REASONS_ELSEWHERE);
     whole->output.counted_us = MAX(whole->output.counted_us, roster->counted_us);
     whole->output.done_us = MAX(whole->output.done_us, roster->done_us);
     return whole;

@@ -87,15 +87,15 @@ static void note_lone_launcher(struct starters *starters, const struct roles *ro
         starters->unfollowed |= scheduler || roles_starts_elsewhere(roles, member);
 }
 
-struct starters starters_find(const struct family *family, const struct roles *roles)
+struct starters starters_find(const struct proctree *tree, const struct roles *roles)
 {
     struct starters starters = {.hosts = g_ptr_array_new_with_free_func(g_free),
-                                .unfollowed = family_has_hidden(family)};
+                                .unfollowed = proctree_has_hidden(tree)};
     g_autoptr(GHashTable) with_starter = g_hash_table_new(NULL, NULL);
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
-        const struct member *parent = family_parent(family, member);
+        const struct member *parent = proctree_parent(tree, member);
         /* A starter's own helpers, such as a jump host's ssh, start nothing. */
         if (!member->launcher || !member->launcher->remote ||
             (parent && parent->launcher && parent->launcher->remote))

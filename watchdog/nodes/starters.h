@@ -12,7 +12,7 @@ struct starters {
     bool unfollowed;                   /* something that we cannot follow */
 };
 
-struct starters starters_find(const struct family *family, const struct roles *roles);
+struct starters starters_find(const struct proctree *tree, const struct roles *roles);
 void starters_clear(struct starters *starters);
 
 /* Splits an ssh command line. Returns the host, which is a word of ARGV, or NULL. The options that say how to

@@ -123,10 +123,10 @@ static void append_collective_mismatch(GString *text, const struct wait_finding 
 
 const char *wait_wording_absence(const struct wait_graph *graph, int rank, bool several)
 {
-    enum stance stance = graph->sources.ranks[rank].stance;
-    if (stance == STANCE_GONE)
+    enum rank_status status = graph->sources.ranks[rank].status;
+    if (status == RANK_GONE)
         return several ? "have exited" : "has exited";
-    if (stance == STANCE_STOPPED)
+    if (status == RANK_STOPPED)
         return several ? "are stopped" : "is stopped";
     if (graph->edges.ranks[rank].in_finalize)
         return several ? "are in MPI_Finalize" : "is in MPI_Finalize";

@@ -5,25 +5,25 @@
 
 char *wording_rank(const struct rank_view *rank)
 {
-    static const char *const outside[STANCE_COUNT] = {
-        [STANCE_UNKNOWN] = "busy",    [STANCE_WORKING] = "working",
-        [STANCE_ASLEEP] = "asleep",   [STANCE_DOZING] = "waking now and then",
-        [STANCE_STOPPED] = "stopped", [STANCE_GONE] = "has exited"};
+    static const char *const outside[RANK_STATUS_COUNT] = {
+        [RANK_UNKNOWN] = "busy",    [RANK_WORKING] = "working",
+        [RANK_ASLEEP] = "asleep",   [RANK_DOZING] = "waking now and then",
+        [RANK_STOPPED] = "stopped", [RANK_GONE] = "has exited"};
     const char *excuse = rank->excuses & REASONS(STORAGE) ? "waiting for storage"
                          : rank->excuses & REASONS(PEER)  ? "waiting for an outside peer"
                          : rank->excuses & REASONS(INPUT) ? "waiting for input"
                                                           : NULL;
     const char *call = *rank->call ? rank->call : "MPI";
-    if (rank->stance == STANCE_POLLING && !*rank->call && rank->lacks_mpi)
+    if (rank->status == RANK_POLLING && !*rank->call && rank->lacks_mpi)
         return g_strdup("polling");
-    if (summary_in_mpi(rank->stance))
-        return g_strconcat(excuse                           ? excuse
-                           : rank->stance == STANCE_POLLING ? "polling"
-                                                            : "waiting",
+    if (summary_in_mpi(rank->status))
+        return g_strconcat(excuse                         ? excuse
+                           : rank->status == RANK_POLLING ? "polling"
+                                                          : "waiting",
                            " in ", call, NULL);
-    if (rank->stance == STANCE_ASLEEP && !excuse && rank->launch && !rank->lacks_mpi)
+    if (rank->status == RANK_ASLEEP && !excuse && rank->launch && !rank->lacks_mpi)
         return g_strdup(rank->uses_collectives ? "asleep outside MPI" : "asleep, never entered MPI");
-    return g_strdup(excuse && rank->stance != STANCE_STOPPED ? excuse : outside[rank->stance]);
+    return g_strdup(excuse && rank->status != RANK_STOPPED ? excuse : outside[rank->status]);
 }
 
 static char *name_actor(const struct sign *sign)

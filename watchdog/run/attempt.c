@@ -40,8 +40,8 @@ static void apply_snooze(struct attempt *attempt)
 
 static bool is_script_around_launcher(const struct attempt *attempt)
 {
-    const GPtrArray *members = family_members(attempt->watch->family);
-    const struct member *command = family_find(attempt->watch->family, attempt->events.keeper.command);
+    const GPtrArray *members = proctree_members(attempt->watch->tree);
+    const struct member *command = proctree_find(attempt->watch->tree, attempt->events.keeper.command);
     for (unsigned i = 0; command && !command->launcher && !command->launch && i < members->len; i++)
         if (((struct member *)members->pdata[i])->launcher)
             return true;
@@ -145,8 +145,7 @@ static void update_time_limit(struct attempt *attempt)
 static bool all_ranks_are_stopped(const struct summary *summary)
 {
     for (unsigned i = 0; summary && i < summary->ranks->len; i++)
-        if (summary_rank(summary, i)->stance != STANCE_STOPPED &&
-            summary_rank(summary, i)->stance != STANCE_GONE)
+        if (summary_rank(summary, i)->status != RANK_STOPPED && summary_rank(summary, i)->status != RANK_GONE)
             return false;
     return summary != NULL;
 }
@@ -160,7 +159,7 @@ static bool spare_for_outside_work(struct attempt *attempt)
     bool is_warned =
         (ruling->notices & NOTICE_HALFWAY) && verdict_is_hang(ruling->pending) && !is_sparing(attempt);
     const char *why =
-        attempt->session->site && (is_new_verdict || is_warned) ? outside_work_find(watch->family) : NULL;
+        attempt->session->site && (is_new_verdict || is_warned) ? outside_work_find(watch->tree) : NULL;
     if (!why)
         return false;
     if (!attempt->told_of_outside_work)
@@ -175,14 +174,14 @@ static void run_round(struct attempt *attempt)
 {
     struct watch *watch = attempt->watch;
     struct events *events = &attempt->events;
-    family_set_ancestor(watch->family, keeper_ancestor(&events->keeper));
+    proctree_set_ancestor(watch->tree, keeper_ancestor(&events->keeper));
     if (attempt->stands_aside && inner_watch_goes_on(watch))
         return;
     /* On Ctrl-Z, Open MPI stops its ranks but not itself. */
     if (events->suspend_requested && all_ranks_are_stopped(watch->summary))
         watch_skip(watch, g_get_monotonic_time() - watch->summary->now_us);
     const struct ruling *ruling = watch_round(watch, streams_are_blocked(&attempt->streams));
-    output_backup_note_tees(watch->family, watch->overwritten);
+    output_backup_note_tees(watch->tree, watch->overwritten);
     /* The round may have been suspended too, and then its verdict is not to be trusted. */
     events_wait(events, 0);
     attempt->stands_aside = attempt->session->site && inner_watch_has_begun(watch);
@@ -265,11 +264,11 @@ static bool start(struct attempt *attempt, GError **error)
         return keeper_adopt(&attempt->events.keeper, attempt->session->site->keeper, error);
     g_autofree char *number = g_strdup_printf("%d", attempt->number);
     g_auto(GStrv) environment =
-        g_environ_setenv(g_get_environ(), FAMILY_MARKER, attempt->session->marker, TRUE);
+        g_environ_setenv(g_get_environ(), MARKER_VARIABLE, attempt->session->marker, TRUE);
     environment = g_environ_setenv(environment, "YAWATCH_ATTEMPT", number, TRUE);
     if (allocation_exists())
-        environment = g_environ_setenv(environment, FAMILY_SLURM_MARKER, attempt->session->marker, TRUE);
-    environment = g_environ_setenv(environment, FAMILY_APPTAINER_MARKER, attempt->session->marker, TRUE);
+        environment = g_environ_setenv(environment, MARKER_SLURM_VARIABLE, attempt->session->marker, TRUE);
+    environment = g_environ_setenv(environment, MARKER_APPTAINER_VARIABLE, attempt->session->marker, TRUE);
     if (tracing_is_wanted(attempt->session))
         environment = tracing_preload(attempt->watch, environment);
     struct keeper_job job = {.command = attempt->command,

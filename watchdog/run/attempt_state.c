@@ -46,7 +46,7 @@ struct reaper attempt_state_reaper(struct attempt *attempt, bool spares_script)
 {
     const struct setting_value *values = attempt->session->settings->values;
     const struct watch *watch = attempt->watch;
-    return (struct reaper){watch->family,
+    return (struct reaper){watch->tree,
                            watch->roles,
                            watch->leftovers,
                            &attempt->events,

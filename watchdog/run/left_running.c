@@ -30,11 +30,11 @@ static bool is_running(const struct member *member)
 }
 
 /* The topmost of the processes that are left, at or above MEMBER. */
-static void *top_of(const struct family *family, const struct member *member)
+static void *top_of(const struct proctree *tree, const struct member *member)
 {
     /* The count guards against a circle of reused pids. */
-    for (unsigned steps = family_members(family)->len; steps > 0; steps--) {
-        const struct member *parent = family_parent(family, member);
+    for (unsigned steps = proctree_members(tree)->len; steps > 0; steps--) {
+        const struct member *parent = proctree_parent(tree, member);
         if (!parent || reap_is_keeper(parent))
             break;
         member = parent;
@@ -44,16 +44,16 @@ static void *top_of(const struct family *family, const struct member *member)
 
 /* Ranks whose launcher has gone spin for ever, so their CPU time is no work. Nor is that of a loop that runs
  * sleep, and MONITORS remembers those. */
-static struct usage read_usage(const struct family *family, GHashTable *monitors)
+static struct usage read_usage(const struct proctree *tree, GHashTable *monitors)
 {
     struct usage usage = {0};
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     for (unsigned i = 0; i < members->len; i++)
         if (strcmp(((const struct member *)members->pdata[i])->row.name, "sleep") == 0)
-            g_hash_table_add(monitors, top_of(family, members->pdata[i]));
+            g_hash_table_add(monitors, top_of(tree, members->pdata[i]));
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
-        if (member->uses_mpi || member->launcher || g_hash_table_contains(monitors, top_of(family, member)))
+        if (member->uses_mpi || member->launcher || g_hash_table_contains(monitors, top_of(tree, member)))
             continue;
         struct process_sample process = {.pid = member->row.pid};
         procfile_io(&process);
@@ -85,7 +85,7 @@ static enum span watch_a_span(const struct reaper *reaper, const struct streams 
 {
     if (!reap_survey(reaper))
         return SPAN_ALL_ENDED;
-    struct usage last = read_usage(reaper->family, monitors);
+    struct usage last = read_usage(reaper->tree, monitors);
     struct usage used = {0};
     int polls = 0, running = 0;
     bool held_up = false;
@@ -95,7 +95,7 @@ static enum span watch_a_span(const struct reaper *reaper, const struct streams 
         events_wait(reaper->events, MIN(g_get_monotonic_time() + pause_us, end_us));
         if (!reap_survey(reaper))
             return SPAN_ALL_ENDED;
-        struct usage now = read_usage(reaper->family, monitors);
+        struct usage now = read_usage(reaper->tree, monitors);
         /* A process that ends takes its counts with it. */
         used.cpu_us += MAX(now.cpu_us - last.cpu_us, 0);
         used.written += MAX(now.written - last.written, 0);
@@ -135,7 +135,7 @@ void left_running_await(struct session *session, const struct reaper *reaper, co
                               worker ? worker : "a process of the job");
         told |= span == SPAN_HEAVY;
     }
-    const GPtrArray *members = family_members(reaper->family);
+    const GPtrArray *members = proctree_members(reaper->tree);
     for (unsigned i = 0; i < members->len && names->len < MOST_NAMES; i++)
         if (!reap_is_keeper(members->pdata[i]))
             g_ptr_array_add(names, name_of(members->pdata[i]));

@@ -36,9 +36,9 @@ static void note_descriptor(int fd, const char *target, void *context)
         g_hash_table_add(tee->paths, g_strdup(target));
 }
 
-void output_backup_note_tees(const struct family *family, GHashTable *paths)
+void output_backup_note_tees(const struct proctree *tree, GHashTable *paths)
 {
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     for (unsigned i = 0; i < members->len; i++) {
         const struct proctable_row *row = &((struct member *)members->pdata[i])->row;
         if (strcmp(row->name, "tee") == 0)

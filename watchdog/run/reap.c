@@ -37,7 +37,7 @@ static bool is_spared(const struct progress *progress, const struct member *memb
 /* These end their own children, and clean up after them. */
 static bool is_leader(const struct reaper *reaper, const struct member *member)
 {
-    const struct member *parent = family_find(reaper->family, member->row.parent);
+    const struct member *parent = proctree_find(reaper->tree, member->row.parent);
     bool is_daemon = parent && parent->role == ROLE_LAUNCHER;
     return member->row.pid == reaper->events->keeper.command || (member->launcher && !is_daemon);
 }
@@ -47,10 +47,10 @@ static unsigned act(struct progress *progress, enum step step)
 {
     const struct reaper *reaper = progress->reaper;
     if (reaper->events->keeper.command)
-        family_set_ancestor(reaper->family, keeper_ancestor(&reaper->events->keeper));
-    family_refresh(reaper->family);
-    roles_update(reaper->roles, reaper->family, g_get_monotonic_time());
-    const GPtrArray *members = family_members(reaper->family);
+        proctree_set_ancestor(reaper->tree, keeper_ancestor(&reaper->events->keeper));
+    proctree_refresh(reaper->tree);
+    roles_update(reaper->roles, reaper->tree, g_get_monotonic_time());
+    const GPtrArray *members = proctree_members(reaper->tree);
     unsigned left = 0;
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
@@ -96,16 +96,16 @@ static struct reaped end_processes(const struct reaper *reaper, const char *reco
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     struct progress progress = {reaper, seen, asked, 0, record};
-    const GPtrArray *members = family_members(reaper->family);
+    const GPtrArray *members = proctree_members(reaper->tree);
     for (unsigned i = 0; i < members->len; i++)
         progress.last_start = MAX(progress.last_start, ((struct member *)members->pdata[i])->row.start);
     struct reaped reaped = {.survivors = json_array()};
     if (reaper->events->keeper.ended)
         reap_survey(reaper);
     /* The search of the whole machine is for a job that did not end cleanly. */
-    if (!reaper->events->keeper.ended || family_members(reaper->family)->len > 0) {
+    if (!reaper->events->keeper.ended || proctree_members(reaper->tree)->len > 0) {
         if (reaper->marker && !reaper->spares_script)
-            family_adopt_marked(reaper->family, reaper->marker);
+            proctree_adopt_marked(reaper->tree, reaper->marker);
         int64_t deadline_us = g_get_monotonic_time() + reaper->grace_us;
         run_step(&progress, STEP_ASK_LEADERS, deadline_us);
         if (g_get_monotonic_time() < deadline_us)

@@ -6,11 +6,11 @@
 #include "watchdog/probe/proc/roles.h"
 
 struct reaper {
-    struct family *family;
+    struct proctree *tree;
     struct roles *roles;
     struct leftovers *leftovers;
     struct events *events;
-    const char *marker; /* or NULL, to end only the family as it is */
+    const char *marker; /* or NULL, to end only the process tree as it is */
     int signal;
     int64_t grace_us;
     bool spares_script; /* only launchers and their ranks are ended */
@@ -24,7 +24,7 @@ struct reaped {
 /* A keeper has every signal blocked, and goes by itself with its last child. */
 bool reap_is_keeper(const struct member *member);
 
-/* Refreshes the family, continues what is stopped, and returns whether anything of the job is left. */
+/* Refreshes the process tree, continues what is stopped, and returns whether anything of the job is left. */
 bool reap_survey(const struct reaper *reaper);
 
 /* Asks the command and the launchers to end, gives them the grace, and kills the rest. It also serves after

@@ -10,8 +10,8 @@
 #include "watchdog/allocation/allocation.h"
 #include "watchdog/allocation/requeue.h"
 #include "watchdog/loop/queued_file.h"
-#include "watchdog/probe/proc/family.h"
 #include "watchdog/probe/proc/procfile.h"
+#include "watchdog/probe/proc/proctree.h"
 #include "watchdog/report/report.h"
 #include "watchdog/run/attempt.h"
 #include "watchdog/run/hook.h"
@@ -201,7 +201,7 @@ static int run_attempts(struct session *session, struct events *events, GError *
         }
         /* What a cut-off node still runs of this attempt must not be taken for the next. */
         g_free(session->marker);
-        session->marker = family_new_marker();
+        session->marker = proctree_new_marker();
     }
     reporter_finish(reporter, session, events);
     shared_report_finish(shared_report, session, events);
@@ -303,7 +303,7 @@ static void finish(struct session *session, struct events *events)
 int supervise_command(struct session *session, GError **error)
 {
     session->results = result_list_from_json(NULL);
-    session->marker = session->site ? g_strdup(session->site->marker) : family_new_marker();
+    session->marker = session->site ? g_strdup(session->site->marker) : proctree_new_marker();
     session->time_limit_us = DURATION_OFF;
     bool ready = prepare(session, error);
     session->signal_setup = signal_setup_apply();

@@ -37,7 +37,7 @@ static bool has_root(void)
     return getresuid(&real, &effective, &saved) != 0 || real == 0 || effective == 0 || saved == 0;
 }
 
-/* In the form of family_new_marker. */
+/* In the form of proctree_new_marker. */
 static void make_marker(spank_t spank, char *marker)
 {
     char id[16] = "";
@@ -57,7 +57,8 @@ static void make_marker(spank_t spank, char *marker)
  * entry is left for the keeper's marker. */
 static char **own_environment(char *const *job, char *config)
 {
-    static const char *const dropped[] = {"LD_", CONFIG_VARIABLE, FAMILY_MARKER "=", FAMILY_SLURM_MARKER "="};
+    static const char *const dropped[] = {"LD_", CONFIG_VARIABLE, MARKER_VARIABLE "=",
+                                          MARKER_SLURM_VARIABLE "="};
     size_t count = 0;
     while (job[count])
         count++;
@@ -101,7 +102,7 @@ static bool read_options(int count, char **options, char *config, size_t size)
 static void watch_job(spank_t spank, char *config)
 {
     char marker[LONGEST_MARKER];
-    char marker_variable[sizeof FAMILY_MARKER + LONGEST_MARKER];
+    char marker_variable[sizeof MARKER_VARIABLE + LONGEST_MARKER];
     char **job_environment;
     char **argv;
     int argc;
@@ -109,7 +110,7 @@ static void watch_job(spank_t spank, char *config)
         spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS || argc < 1)
         return;
     make_marker(spank, marker);
-    snprintf(marker_variable, sizeof marker_variable, FAMILY_MARKER "=%s", marker);
+    snprintf(marker_variable, sizeof marker_variable, MARKER_VARIABLE "=%s", marker);
     char **environment = own_environment(job_environment, config);
     if (!environment)
         return;
@@ -128,9 +129,9 @@ static void watch_job(spank_t spank, char *config)
     char pid[16];
     snprintf(pid, sizeof pid, "%d", getpid());
     spank_setenv(spank, "SLURM_TASK_PID", pid, 1);
-    spank_setenv(spank, FAMILY_MARKER, marker, 1);
-    spank_setenv(spank, FAMILY_SLURM_MARKER, marker, 1);
-    spank_setenv(spank, FAMILY_APPTAINER_MARKER, marker, 1);
+    spank_setenv(spank, MARKER_VARIABLE, marker, 1);
+    spank_setenv(spank, MARKER_SLURM_VARIABLE, marker, 1);
+    spank_setenv(spank, MARKER_APPTAINER_VARIABLE, marker, 1);
 }
 
 /* It never fails, since Slurm would then fail the job. Nor does it call slurm_error, which also writes to the

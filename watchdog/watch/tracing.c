@@ -74,9 +74,9 @@ const char *tracing_problem(const struct watch *watch, bool at_end)
     for (unsigned i = 0; !problem && watch->summary && i < watch->summary->ranks->len; i++) {
         const struct rank_view *view = summary_rank(watch->summary, i);
         const struct member *member =
-            view->stance == STANCE_GONE ? NULL : family_find(watch->family, view->pid);
+            view->status == RANK_GONE ? NULL : proctree_find(watch->tree, view->pid);
         /* In the first quiet round, its mappings may be from before MPI_Init. */
-        bool stays_held = view->stance == STANCE_HELD && watch->ruling.still_us > 0;
+        bool stays_held = view->status == RANK_HELD && watch->ruling.still_us > 0;
         problem = member ? problem_of_rank(member, stays_held) : NULL;
     }
     if (!problem && at_end && watch->ranks_ran && !watch->ranks_mapped_mpi)
@@ -86,7 +86,7 @@ const char *tracing_problem(const struct watch *watch, bool at_end)
 
 static void read_node(const struct watch *watch, size_t most_bytes, GPtrArray *blocks)
 {
-    const GPtrArray *members = family_members(watch->family);
+    const GPtrArray *members = proctree_members(watch->tree);
     size_t share = most_bytes / MAX(watch->summary->ranks->len, 1);
     for (unsigned i = 0; i < members->len; i++) {
         GBytes *block = notes_files_read(members->pdata[i], share);
@@ -147,7 +147,7 @@ struct traced_job tracing_read(const struct watch *watch, const GArray *views)
         /* Then the launcher's numbers are not MPI's, or there are several launches. */
         if (view->rank < 0 || view->rank >= size || (i > 0 && view->rank <= view[-1].rank))
             return job;
-        job.ranks[view->rank].stance = view->stance;
+        job.ranks[view->rank].status = view->status;
     }
     job.graph = size > 0 ? wait_graph_new(job.ranks, size) : NULL;
     return job;

@@ -21,7 +21,7 @@ struct traced_job {
     struct wait_graph *graph; /* NULL without notes, or with those of several launches */
 };
 
-/* Reads the notes on all nodes. VIEWS, of struct rank_view, has the ranks' stances; it may be NULL. */
+/* Reads the notes on all nodes. VIEWS, of struct rank_view, has the ranks' statuses; it may be NULL. */
 struct traced_job tracing_read(const struct watch *watch, const GArray *views);
 void tracing_clear(struct traced_job *job);
 

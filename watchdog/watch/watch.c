@@ -33,12 +33,12 @@ struct watch *watch_new(const struct session *session, struct events *events, co
     watch->events = events;
     watch->scanner = scanner_new(session->library, session->settings);
     watch->follower = follower_new(watch->scanner, session->settings, command);
-    watch->family = family_new(0);
+    watch->tree = proctree_new(0);
     watch->leftovers = leftovers_new();
     watch->roles = roles_new(watch->leftovers);
-    watch->sampler = sampler_new(watch->family, watch->roles, on_redirection, watch);
+    watch->sampler = sampler_new(watch->tree, watch->roles, on_redirection, watch);
     watch->stack_probe =
-        stack_probe_new(watch->family, events->tracer, events->unwinder,
+        stack_probe_new(watch->tree, events->tracer, events->unwinder,
                         (enum breakpoint_choice)session->settings->values[SETTING_BREAKPOINTS].number);
     watch->pace = policy_pace(policy);
     watch->activity = activity_new(watch->pace);
@@ -64,7 +64,7 @@ void watch_free(struct watch *watch)
     sampler_free(watch->sampler);
     roles_free(watch->roles);
     leftovers_free(watch->leftovers);
-    family_free(watch->family);
+    proctree_free(watch->tree);
     g_hash_table_unref(watch->overwritten);
     if (follower_free(watch->follower))
         scanner_free(watch->scanner);
@@ -130,7 +130,7 @@ static int64_t own_cpu_us(void)
 
 static void note_program(struct watch *watch)
 {
-    const GPtrArray *members = family_members(watch->family);
+    const GPtrArray *members = proctree_members(watch->tree);
     if (!*watch->program && head_program(watch->head))
         g_strlcpy(watch->program, head_program(watch->head), sizeof watch->program);
     for (unsigned i = 0; !*watch->program && i < members->len; i++) {
@@ -142,7 +142,7 @@ static void note_program(struct watch *watch)
 
 static void note_mpi_libraries(struct watch *watch, int64_t now_us)
 {
-    const GPtrArray *members = family_members(watch->family);
+    const GPtrArray *members = proctree_members(watch->tree);
     for (unsigned i = 0; watch->is_traced && i < members->len; i++) {
         const struct member *member = members->pdata[i];
         watch->ranks_ran |= member->role == ROLE_RANK && now_us - member->first_seen_us > SECOND_US;
@@ -191,7 +191,7 @@ static void extend_timeline(struct watch *watch)
     bool only_starts_ranks = watch->whole != watch->summary && roles_is_plain(watch->roles, &plain_rank);
     for (unsigned i = 0; !only_starts_ranks && i < watch->summary->ranks->len; i++) {
         const struct rank_view *rank = summary_rank(watch->summary, i);
-        if (rank->stance != STANCE_GONE)
+        if (rank->status != RANK_GONE)
             timeline_note_rank(watch->timeline, rank->rank, rank->cpu);
     }
     head_each_rank(watch->head, note_remote_rank, watch->timeline);
@@ -215,7 +215,7 @@ const struct ruling *watch_round(struct watch *watch, bool reader_blocked)
         stack_probe_disarm(watch->stack_probe);
     stack_probe_end_round(watch->stack_probe);
     watch->whole =
-        watch->leads ? head_merge(watch->head, watch->summary, watch->family, watch->roles) : watch->summary;
+        watch->leads ? head_merge(watch->head, watch->summary, watch->tree, watch->roles) : watch->summary;
     capture_note_nodes(watch->capture, watch->whole == watch->summary ? NULL : head_roster(watch->head));
     watch->ruling = judge_update(&watch->judge, watch->whole);
     if (watch->whole->new_ranks)

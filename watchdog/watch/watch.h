@@ -18,7 +18,7 @@ struct watch {
     struct capture *capture; /* or NULL */
     struct scanner *scanner;
     struct follower *follower;
-    struct family *family;
+    struct proctree *tree;
     struct leftovers *leftovers;
     struct roles *roles;
     struct sampler *sampler;
@@ -58,7 +58,7 @@ struct watch {
     struct ruling ruling;
 };
 
-/* COMMAND is about to start, or NULL for a job that is running already. The family starts out empty. */
+/* COMMAND is about to start, or NULL for a job that is running already. The process tree starts out empty. */
 struct watch *watch_new(const struct session *session, struct events *events, const struct policy *policy,
                         char *const *command);
 void watch_free(struct watch *watch);

@@ -24,7 +24,7 @@
 
 static const char *state_name(const struct rank_view *rank)
 {
-    if (rank->stance == STANCE_GONE)
+    if (rank->status == RANK_GONE)
         return "gone";
     if (rank->state == 'T' || rank->state == 't')
         return "stopped";
@@ -37,10 +37,10 @@ static json_t *percent(double share)
 }
 
 /* By pid, the newest of its children. */
-static GHashTable *newest_children(const struct family *family)
+static GHashTable *newest_children(const struct proctree *tree)
 {
     GHashTable *children = g_hash_table_new(NULL, NULL);
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     for (unsigned i = 0; i < members->len; i++) {
         struct proctable_row *row = &((struct member *)members->pdata[i])->row;
         const struct proctable_row *sibling = g_hash_table_lookup(children, GINT_TO_POINTER(row->parent));
@@ -69,7 +69,7 @@ static json_t *child_to_json(GHashTable *children, int pid)
 /* --attach samples the shares after its last round. */
 static struct rank_view with_share(const struct watch *watch, struct rank_view view)
 {
-    const struct member *member = family_find(watch->family, view.pid);
+    const struct member *member = proctree_find(watch->tree, view.pid);
     if (member && member->in_mpi >= 0) {
         view.has_share = true;
         view.in_mpi = member->in_mpi;
@@ -214,7 +214,7 @@ static char *key_of_rank(const json_t *rank)
 
 json_t *watch_json_now(struct watch *watch)
 {
-    g_autoptr(GHashTable) children = newest_children(watch->family);
+    g_autoptr(GHashTable) children = newest_children(watch->tree);
     json_t *evidence = evidence_of_node(watch, children);
     mark_suspects(watch, evidence);
     g_array_unref(add_other_nodes(watch, evidence, HEAD_NO_STACKS));
@@ -305,7 +305,7 @@ static void describe_thread(struct describing *describing, int pid, int tid, jso
     if (patience_us <= 0)
         return;
     g_autofree char *wait = !in_mpi && describing->waits++ < MOST_WAITS
-                                ? wait_text(pid, tid, watch->family, sampler_sockets(watch->sampler))
+                                ? wait_text(pid, tid, watch->tree, sampler_sockets(watch->sampler))
                                 : NULL;
     g_autofree char *printable = wait ? text_printable(wait, -1) : NULL;
     json_object_set_new(entry, "waits_on", json_text(printable));
@@ -323,12 +323,12 @@ static void describe_thread(struct describing *describing, int pid, int tid, jso
 /* Of a pool's workers, such as a data loader's, the one that stands in the user's code. */
 static json_t *describe_busy_worker(struct describing *describing, const struct member *rank)
 {
-    const GPtrArray *members = family_members(describing->watch->family);
+    const GPtrArray *members = proctree_members(describing->watch->tree);
     for (unsigned i = 0; i < members->len && describing->children < MOST_CHILDREN_SEARCHED; i++) {
         const struct member *member = members->pdata[i];
-        const struct member *parent = family_parent(describing->watch->family, member);
+        const struct member *parent = proctree_parent(describing->watch->tree, member);
         /* A fork server may stand between them. */
-        if (!parent || (parent != rank && family_parent(describing->watch->family, parent) != rank))
+        if (!parent || (parent != rank && proctree_parent(describing->watch->tree, parent) != rank))
             continue;
         g_autoptr(json_t) child = process_to_json(&member->row);
         describing->children++;
@@ -347,7 +347,7 @@ static void describe(struct describing *describing, int pid, int tid, json_t *en
     if (!child_pid || json_get_text(entry, "call"))
         return;
     json_t *worker = stack_json_is_in_python(entry)
-                         ? describe_busy_worker(describing, family_find(describing->watch->family, pid))
+                         ? describe_busy_worker(describing, proctree_find(describing->watch->tree, pid))
                          : NULL;
     if (worker)
         json_object_set_new(entry, "child", worker);
@@ -358,13 +358,13 @@ static void describe(struct describing *describing, int pid, int tid, json_t *en
 /* A script whose launches have ended is none of the ranks, but it is what the job waits for. */
 static json_t *script_to_json(struct describing *describing, GHashTable *children)
 {
-    const GPtrArray *members = family_members(describing->watch->family);
+    const GPtrArray *members = proctree_members(describing->watch->tree);
     int rank;
     if (!describing->watch->whole || !describing->watch->whole->only_script || members->len == 0 ||
         roles_is_plain(describing->watch->roles, &rank))
         return json_null();
     const struct proctable_row *row = &((struct member *)members->pdata[0])->row;
-    struct rank_view view = {.pid = row->pid, .stance = row->stopped ? STANCE_STOPPED : STANCE_ASLEEP};
+    struct rank_view view = {.pid = row->pid, .status = row->stopped ? RANK_STOPPED : RANK_ASLEEP};
     json_t *entry = rank_to_json(&view, children);
     if (!stands_still(describing->watch))
         json_object_set_new(entry, "doing", json_string("working"));
@@ -374,7 +374,7 @@ static json_t *script_to_json(struct describing *describing, GHashTable *childre
 
 static json_t *evidence_with_stacks(struct watch *watch, struct events *events, int64_t loading_us)
 {
-    g_autoptr(GHashTable) children = newest_children(watch->family);
+    g_autoptr(GHashTable) children = newest_children(watch->tree);
     json_t *evidence = evidence_of_node(watch, children);
     const json_t *ranks = json_object_get(evidence, "ranks");
     struct describing describing = {watch, events, g_get_monotonic_time() + STACKS_PATIENCE_US,
@@ -384,7 +384,7 @@ static json_t *evidence_with_stacks(struct watch *watch, struct events *events, 
         for (unsigned i = 0; i < json_array_size(ranks); i++) {
             const struct rank_view *rank = summary_rank(watch->summary, i);
             json_t *entry = json_array_get(ranks, i);
-            if (rank->stance != STANCE_GONE && json_is_true(json_object_get(entry, "suspect")) == suspects)
+            if (rank->status != RANK_GONE && json_is_true(json_object_get(entry, "suspect")) == suspects)
                 describe(&describing, rank->pid, rank->tid, entry);
         }
     }

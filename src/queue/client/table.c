@@ -63,18 +63,18 @@ static void drop_columns(const struct table *table, int *widths, int room)
 {
     for (;;) {
         int needed = -GAP;
-        int *narrowed = NULL;
+        int *dropped = NULL;
         int most_optional = 0;
         for (unsigned i = 0; i < table->count; i++) {
             needed += widths[i] ? narrowest(table, widths, i) + GAP : 0;
             if (widths[i] && table->columns[i].optional > most_optional) {
                 most_optional = table->columns[i].optional;
-                narrowed = &widths[i];
+                dropped = &widths[i];
             }
         }
-        if (needed <= room || !narrowed)
+        if (needed <= room || !dropped)
             return;
-        *narrowed = 0;
+        *dropped = 0;
     }
 }
 

@@ -2,7 +2,7 @@
  * rank is in a call, because a clock in every call would cost the rank more than all the rest. */
 #pragma once
 
-#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/proc/proctree.h"
 
 struct notes_files;
 

@@ -89,15 +89,15 @@ static void make_rank(struct roles *roles, struct member *member, int launch_id,
     roles->structured = true;
 }
 
-static int starter_above(const struct family *family, const struct member *member)
+static int starter_above(const struct proctree *tree, const struct member *member)
 {
     /* The count guards against a circle of reused pids. */
-    for (unsigned steps = family_members(family)->len; member && !member->starter && steps > 0; steps--)
-        member = family_parent(family, member);
+    for (unsigned steps = proctree_members(tree)->len; member && !member->starter && steps > 0; steps--)
+        member = proctree_parent(tree, member);
     return member ? member->starter : 0;
 }
 
-static void identify_by_environment(struct roles *roles, const struct family *family, struct member *member,
+static void identify_by_environment(struct roles *roles, const struct proctree *tree, struct member *member,
                                     const struct member *parent, char **environment)
 {
     struct launcher_place place;
@@ -106,11 +106,11 @@ static void identify_by_environment(struct roles *roles, const struct family *fa
         !member->launch && launcher == roles->own_launcher && place.rank == roles->own_place.rank;
     /* What a rank has left behind keeps its variables, but is no second rank. */
     bool orphan =
-        !parent && (roles->partial ? !family_is_task(member) : member != family_members(family)->pdata[0]);
+        !parent && (roles->partial ? !proctree_is_task(member) : member != proctree_members(tree)->pdata[0]);
     if (launcher_is_plain(launcher) || inherited || orphan || (launcher->is_agent && parent) ||
         member->is_around_agent)
         return;
-    int launch = member->launch ? member->launch : starter_above(family, member);
+    int launch = member->launch ? member->launch : starter_above(tree, member);
     make_rank(roles, member, launch ? launch : member->row.parent, &place);
     leftovers_note_session(roles->leftovers, environment, member->launch);
 }
@@ -126,9 +126,9 @@ const struct launcher *roles_launcher_of(const struct proctable_row *row)
 }
 
 /* In `srun train.sh`, Slurm's rank only wraps the agent. One that uses MPI is a rank in its own right. */
-static bool demote_rank(const struct family *family, const struct member *rank)
+static bool demote_rank(const struct proctree *tree, const struct member *rank)
 {
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
     for (unsigned i = 0; i < members->len; i++) {
         struct member *member = members->pdata[i];
@@ -183,21 +183,21 @@ static void make_worker(struct roles *roles, struct member *member, struct membe
         parent->launch = id;
 }
 
-static void make_launcher(struct roles *roles, const struct family *family, struct member *member,
+static void make_launcher(struct roles *roles, const struct proctree *tree, struct member *member,
                           const struct member *parent)
 {
     bool is_agent = member->launcher->is_agent;
     bool joins_parent = parent && parent->role != ROLE_RANK && parent->launch && !is_agent;
     if (is_agent && parent && parent->role == ROLE_RANK)
-        demote_rank(family, parent);
+        demote_rank(tree, parent);
     member->role = ROLE_LAUNCHER;
     member->launch = joins_parent ? parent->launch : member->row.pid;
     roles->structured = true;
 }
 
-static void identify(struct roles *roles, const struct family *family, struct member *member)
+static void identify(struct roles *roles, const struct proctree *tree, struct member *member)
 {
-    struct member *parent = family_parent(family, member);
+    struct member *parent = proctree_parent(tree, member);
     const struct launcher *launcher = roles_launcher_of(&member->row);
     g_auto(GStrv) environment = procfile_words(member->row.pid, "environ");
     /* An agent renames itself, and what it forks has its command line. */
@@ -212,9 +212,8 @@ static void identify(struct roles *roles, const struct family *family, struct me
     member->worker_place = launcher_place_of_worker(environment);
     member->is_around_agent |= parent && parent->is_around_agent;
     if (member->launcher && !member->launcher->remote) {
-        make_launcher(roles, family, member, parent);
-    } else if (is_worker(roles, member, parent) &&
-               (parent->role != ROLE_RANK || demote_rank(family, parent))) {
+        make_launcher(roles, tree, member, parent);
+    } else if (is_worker(roles, member, parent) && (parent->role != ROLE_RANK || demote_rank(tree, parent))) {
         make_worker(roles, member, parent);
     } else if (parent && parent->role == ROLE_RANK) {
         member->role = ROLE_RANK;
@@ -223,7 +222,7 @@ static void identify(struct roles *roles, const struct family *family, struct me
     } else if (member->role != ROLE_RANK) {
         member->role = ROLE_SCRIPT;
         member->launch = parent ? parent->launch : 0;
-        identify_by_environment(roles, family, member, parent, environment);
+        identify_by_environment(roles, tree, member, parent, environment);
     }
 }
 
@@ -275,9 +274,9 @@ static void add_output_pipes(GHashTable *pipes, const struct member *member)
     }
 }
 
-static void find_filters(const struct family *family)
+static void find_filters(const struct proctree *tree)
 {
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     g_autoptr(GHashTable) pipes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < members->len; i++)
         if (((struct member *)members->pdata[i])->role == ROLE_LAUNCHER)
@@ -297,9 +296,9 @@ static gboolean launch_has_ended(void *id, G_GNUC_UNUSED void *launch, void *liv
     return !g_hash_table_contains(live, id);
 }
 
-void roles_update(struct roles *roles, const struct family *family, int64_t now_us)
+void roles_update(struct roles *roles, const struct proctree *tree, int64_t now_us)
 {
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     g_autoptr(GHashTable) live = g_hash_table_new(NULL, NULL);
     bool changed = false;
     bool was_structured = roles->structured;
@@ -307,7 +306,7 @@ void roles_update(struct roles *roles, const struct family *family, int64_t now_
         struct member *member = members->pdata[i];
         if (member->executed) {
             member->first_seen_us = now_us;
-            identify(roles, family, member);
+            identify(roles, tree, member);
         }
         changed |= member->executed;
         member->executed = false;
@@ -320,7 +319,7 @@ void roles_update(struct roles *roles, const struct family *family, int64_t now_
         g_hash_table_add(live, GINT_TO_POINTER(member->launch));
     }
     if (changed)
-        find_filters(family);
+        find_filters(tree);
     int size;
     roles_count(roles, &roles->last_accounted, &size);
     g_hash_table_foreach_remove(roles->launches, launch_has_ended, live);
@@ -358,16 +357,16 @@ int roles_local_size(const struct roles *roles, int id)
     return launch && launch->all_here && launch->size <= MOST_LOCAL_RANKS ? launch->size : 0;
 }
 
-reason_set roles_unseen(const struct roles *roles, const struct family *family)
+reason_set roles_unseen(const struct roles *roles, const struct proctree *tree)
 {
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     reason_set unseen = !roles->structured && roles->own_place.size != 1 ? REASONS(UNSEEN_RANKS) : 0;
     for (unsigned i = 0; i < members->len; i++) {
         const struct member *member = members->pdata[i];
         const struct launch *launch = g_hash_table_lookup(roles->launches, GINT_TO_POINTER(member->launch));
         if (launch && launch->size > 0 && !roles_all_accounted_for(roles, member->launch))
             return REASONS(UNSEEN_RANKS);
-        if (roles_starts_elsewhere(roles, member) || family_has_hidden(family))
+        if (roles_starts_elsewhere(roles, member) || proctree_has_hidden(tree))
             unseen = REASONS(UNSEEN_REMOTE);
     }
     return unseen;

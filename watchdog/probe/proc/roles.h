@@ -1,8 +1,8 @@
 /* Tells launchers, ranks and the script around them apart, and whether all ranks are in sight. */
 #pragma once
 
-#include "watchdog/probe/proc/family.h"
 #include "watchdog/probe/proc/leftovers.h"
+#include "watchdog/probe/proc/proctree.h"
 
 struct roles;
 
@@ -10,21 +10,21 @@ struct roles;
 struct roles *roles_new(struct leftovers *leftovers);
 void roles_free(struct roles *roles);
 
-/* The family is one node's part of a launch, whatever our own environment says. */
+/* The process tree is one node's part of a launch, whatever our own environment says. */
 void roles_make_partial(struct roles *roles);
 bool roles_is_partial(const struct roles *roles);
 
 /* The row of the program that the process runs, or NULL. */
 const struct launcher *roles_launcher_of(const struct proctable_row *row);
 
-/* Call it after each family_refresh. */
-void roles_update(struct roles *roles, const struct family *family, int64_t now_us);
+/* Call it after each proctree_refresh. */
+void roles_update(struct roles *roles, const struct proctree *tree, int64_t now_us);
 
 /* No launcher and no rank was ever seen, so the whole command counts as one rank, with this number. */
 bool roles_is_plain(const struct roles *roles, int *rank);
 
 /* UNSEEN_RANKS or UNSEEN_REMOTE when part of the job may be out of sight. */
-reason_set roles_unseen(const struct roles *roles, const struct family *family);
+reason_set roles_unseen(const struct roles *roles, const struct proctree *tree);
 
 /* How many ranks the launch ID has, if all were started on this host; else 0. */
 int roles_local_size(const struct roles *roles, int id);

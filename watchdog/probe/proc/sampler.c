@@ -11,7 +11,7 @@
 #include "watchdog/probe/proc/waits.h"
 
 struct sampler {
-    struct family *family;
+    struct proctree *tree;
     struct roles *roles;
     sampler_redirection_fn *on_redirection;
     void *context;
@@ -21,12 +21,12 @@ struct sampler {
     struct fabric fabric;
 };
 
-struct sampler *sampler_new(struct family *family, struct roles *roles,
+struct sampler *sampler_new(struct proctree *tree, struct roles *roles,
                             sampler_redirection_fn *on_redirection, void *context)
 {
     struct sampler *sampler = g_new(struct sampler, 1);
     *sampler = (struct sampler){
-        family, roles, on_redirection, context, .sockets = sockets_new(), .notes_files = notes_files_new()};
+        tree, roles, on_redirection, context, .sockets = sockets_new(), .notes_files = notes_files_new()};
     sampler->sample.processes = g_array_new(FALSE, FALSE, sizeof(struct process_sample));
     sampler->sample.threads = g_array_new(FALSE, FALSE, sizeof(struct thread_sample));
     return sampler;
@@ -117,11 +117,11 @@ struct sample *sampler_take(struct sampler *sampler)
     *sample = (struct sample){.now_us = g_get_monotonic_time(),
                               .processes = g_array_set_size(sample->processes, 0),
                               .threads = g_array_set_size(sample->threads, 0)};
-    bool readable = family_refresh(sampler->family);
-    roles_update(sampler->roles, sampler->family, sample->now_us);
-    const GPtrArray *members = family_members(sampler->family);
+    bool readable = proctree_refresh(sampler->tree);
+    roles_update(sampler->roles, sampler->tree, sample->now_us);
+    const GPtrArray *members = proctree_members(sampler->tree);
     sample->reasons = readable && members->len > 0 ? 0 : REASONS(UNSEEN_COUNTERS);
-    sample->reasons |= roles_unseen(sampler->roles, sampler->family);
+    sample->reasons |= roles_unseen(sampler->roles, sampler->tree);
     for (unsigned i = 0; i < members->len; i++)
         add_process(sampler, members->pdata[i]);
     notes_files_sweep(sampler->notes_files);
@@ -173,7 +173,7 @@ static void inspect_threads(struct sampler *sampler, struct sample *sample,
                             const struct process_sample *process)
 {
     int tracer = procfile_tracer(process->pid, process->pid);
-    if (tracer && tracer != getpid() && !family_find(sampler->family, tracer))
+    if (tracer && tracer != getpid() && !proctree_find(sampler->tree, tracer))
         sample->reasons |= REASONS(UNSEEN_DEBUGGER);
     for (unsigned i = 0; i < process->thread_count; i++) {
         struct thread_sample *thread = sample_thread(sample, process, i);
@@ -193,7 +193,7 @@ void sampler_inspect(struct sampler *sampler, struct sample *sample)
         if (!procfile_each_descriptor(holdings.process->pid, on_descriptor, &holdings) && !has_just_ended() &&
             errno != EACCES)
             sample->reasons |= REASONS(UNSEEN_COUNTERS);
-        family_find(sampler->family, holdings.process->pid)->has_gpu = holdings.process->has_gpu;
+        proctree_find(sampler->tree, holdings.process->pid)->has_gpu = holdings.process->has_gpu;
     }
     inspect_sockets(sampler, sample, sockets);
     sample->fabric_busy = holdings.uses_fabric && fabric_is_busy(&sampler->fabric, "/sys", sample->now_us);

@@ -8,7 +8,7 @@ struct sampler;
 typedef void sampler_redirection_fn(const struct member *member, int fd, const char *path, void *context);
 
 /* ON_REDIRECTION hears of each standard output or error that is open on a file, in every round. */
-struct sampler *sampler_new(struct family *family, struct roles *roles,
+struct sampler *sampler_new(struct proctree *tree, struct roles *roles,
                             sampler_redirection_fn *on_redirection, void *context);
 void sampler_free(struct sampler *sampler);
 

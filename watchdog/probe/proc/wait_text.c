@@ -80,9 +80,9 @@ static void on_descriptor(int fd, const char *target, void *context)
     search->found |= writes == search->wants_writer;
 }
 
-static char *describe_pipe(int pid, const char *pipe, bool writes, const struct family *family)
+static char *describe_pipe(int pid, const char *pipe, bool writes, const struct proctree *tree)
 {
-    const GPtrArray *members = family_members(family);
+    const GPtrArray *members = proctree_members(tree);
     struct search search = {.pipe = pipe, .wants_writer = !writes};
     for (unsigned i = members->len; i-- > 0 && !search.found;) {
         search.pid = ((struct member *)members->pdata[i])->row.pid;
@@ -97,14 +97,14 @@ static char *describe_pipe(int pid, const char *pipe, bool writes, const struct 
                        other, NULL);
 }
 
-static char *describe_descriptor(int pid, int fd, bool writes, const struct family *family,
+static char *describe_descriptor(int pid, int fd, bool writes, const struct proctree *tree,
                                  const struct sockets *sockets)
 {
     g_autofree char *target = procfile_descriptor(pid, fd);
     if (!target)
         return NULL;
     if (g_str_has_prefix(target, "pipe:"))
-        return describe_pipe(pid, target, writes, family);
+        return describe_pipe(pid, target, writes, tree);
     if (strcmp(target, "anon_inode:inotify") == 0)
         return g_strdup("waits for a file to change");
     if (*target == '/')
@@ -139,7 +139,7 @@ static char *describe_file_call(int pid, const struct procfile_syscall *call)
     }
 }
 
-char *wait_text(int pid, int tid, const struct family *family, const struct sockets *sockets)
+char *wait_text(int pid, int tid, const struct proctree *tree, const struct sockets *sockets)
 {
     struct procfile_syscall call;
     if (waits_read_call(pid, tid, &call) != PROCFILE_BLOCKED)
@@ -151,7 +151,7 @@ char *wait_text(int pid, int tid, const struct family *family, const struct sock
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
     waits_list_descriptors(pid, &call, fds);
     for (unsigned i = 0; !text && i < fds->len; i++)
-        text = describe_descriptor(pid, g_array_index(fds, int, i), writes, family, sockets);
+        text = describe_descriptor(pid, g_array_index(fds, int, i), writes, tree, sockets);
     if (text || number == SYS_futex)
         return text ? text : g_strdup("waits for another thread");
     int64_t timer_us = timers_of_call(pid, &call);

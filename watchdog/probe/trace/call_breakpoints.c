@@ -18,7 +18,7 @@ struct watched_thread {
 };
 
 struct call_breakpoints {
-    const struct family *family;
+    const struct proctree *tree;
     struct tracer *tracer;
     struct breakpoints *breakpoints;
     GHashTable *processes;
@@ -32,11 +32,11 @@ static void process_free(void *process)
     g_free(process);
 }
 
-struct call_breakpoints *call_breakpoints_new(const struct family *family, struct tracer *tracer,
+struct call_breakpoints *call_breakpoints_new(const struct proctree *tree, struct tracer *tracer,
                                               struct breakpoints *breakpoints)
 {
     struct call_breakpoints *call_breakpoints = g_new(struct call_breakpoints, 1);
-    *call_breakpoints = (struct call_breakpoints){family,
+    *call_breakpoints = (struct call_breakpoints){tree,
                                                   tracer,
                                                   breakpoints,
                                                   g_hash_table_new_full(NULL, NULL, NULL, process_free),
@@ -102,7 +102,7 @@ static struct watched_thread *add_thread(struct call_breakpoints *call_breakpoin
 
 static bool has_children(struct call_breakpoints *call_breakpoints, int pid)
 {
-    const GPtrArray *members = family_members(call_breakpoints->family);
+    const GPtrArray *members = proctree_members(call_breakpoints->tree);
     bool known = g_hash_table_size(call_breakpoints->parents) > 0;
     for (unsigned i = 0; !known && i < members->len; i++)
         g_hash_table_add(call_breakpoints->parents,
@@ -189,17 +189,16 @@ static gboolean retire_unless_kept(void *key, void *value, void *context)
     return TRUE;
 }
 
-static gboolean process_is_gone(void *pid, G_GNUC_UNUSED void *process, void *family)
+static gboolean process_is_gone(void *pid, G_GNUC_UNUSED void *process, void *tree)
 {
-    return !family_find(family, GPOINTER_TO_INT(pid));
+    return !proctree_find(tree, GPOINTER_TO_INT(pid));
 }
 
 void call_breakpoints_end_round(struct call_breakpoints *call_breakpoints)
 {
     g_hash_table_remove_all(call_breakpoints->parents);
     g_hash_table_foreach_remove(call_breakpoints->threads, retire_unless_kept, call_breakpoints);
-    g_hash_table_foreach_remove(call_breakpoints->processes, process_is_gone,
-                                (void *)call_breakpoints->family);
+    g_hash_table_foreach_remove(call_breakpoints->processes, process_is_gone, (void *)call_breakpoints->tree);
 }
 
 static void forget_spell(G_GNUC_UNUSED void *pid, void *value, G_GNUC_UNUSED void *context)

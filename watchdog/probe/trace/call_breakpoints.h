@@ -1,12 +1,12 @@
 /* Keeps breakpoints on the calls that start a message, for threads that poll or sleep. */
 #pragma once
 
-#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/proc/proctree.h"
 #include "watchdog/probe/trace/breakpoints.h"
 
 struct call_breakpoints;
 
-struct call_breakpoints *call_breakpoints_new(const struct family *family, struct tracer *tracer,
+struct call_breakpoints *call_breakpoints_new(const struct proctree *tree, struct tracer *tracer,
                                               struct breakpoints *breakpoints);
 void call_breakpoints_free(struct call_breakpoints *call_breakpoints);
 

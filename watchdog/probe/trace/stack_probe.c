@@ -13,7 +13,7 @@
 #define MOST_PYTHON_POLLERS 10000
 
 struct stack_probe {
-    const struct family *family;
+    const struct proctree *tree;
     struct tracer *tracer;
     struct unwinder *unwinder;
     struct breakpoints *breakpoints;
@@ -22,17 +22,17 @@ struct stack_probe {
     GHashTable *python_pollers; /* the tids whose samples need Python's place too */
 };
 
-struct stack_probe *stack_probe_new(const struct family *family, struct tracer *tracer,
+struct stack_probe *stack_probe_new(const struct proctree *tree, struct tracer *tracer,
                                     struct unwinder *unwinder, enum breakpoint_choice choice)
 {
     struct stack_probe *stack_probe = g_new(struct stack_probe, 1);
     struct breakpoints *breakpoints = breakpoints_new(tracer, choice);
-    *stack_probe = (struct stack_probe){family,
+    *stack_probe = (struct stack_probe){tree,
                                         tracer,
                                         unwinder,
                                         breakpoints,
-                                        call_breakpoints_new(family, tracer, breakpoints),
-                                        call_breakpoints_new(family, tracer, breakpoints),
+                                        call_breakpoints_new(tree, tracer, breakpoints),
+                                        call_breakpoints_new(tree, tracer, breakpoints),
                                         g_hash_table_new(NULL, NULL)};
     return stack_probe;
 }
@@ -49,7 +49,7 @@ void stack_probe_free(struct stack_probe *stack_probe)
 /* It changes when the process's mappings may have. */
 static uint64_t image_of(const struct stack_probe *stack_probe, int pid)
 {
-    const struct member *member = family_find(stack_probe->family, pid);
+    const struct member *member = proctree_find(stack_probe->tree, pid);
     if (!member)
         return 0;
     return sample_mix(sample_mix((uint64_t)member->row.start, member->row.stack_start),
@@ -136,8 +136,8 @@ struct stack_sample stack_probe_sample(struct stack_probe *stack_probe, int pid,
     if (answer)
         note_python_poller(stack_probe, tid, answer);
     /* No mapping tells of an MPI that is linked statically. */
-    if (answer && answer->links_mpi && family_find(stack_probe->family, pid))
-        family_find(stack_probe->family, pid)->uses_mpi = true;
+    if (answer && answer->links_mpi && proctree_find(stack_probe->tree, pid))
+        proctree_find(stack_probe->tree, pid)->uses_mpi = true;
     struct stack_sample stack = answer ? answer->stack_sample : (struct stack_sample){.place = failure};
     stack.stopped = stops > 0;
     return stack;

@@ -1,13 +1,13 @@
 /* Takes the stack samples and keeps the breakpoints that the evidence asks for. */
 #pragma once
 
-#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/proc/proctree.h"
 #include "watchdog/probe/trace/breakpoints.h"
 #include "watchdog/probe/trace/unwinder.h"
 
 struct stack_probe;
 
-struct stack_probe *stack_probe_new(const struct family *family, struct tracer *tracer,
+struct stack_probe *stack_probe_new(const struct proctree *tree, struct tracer *tracer,
                                     struct unwinder *unwinder, enum breakpoint_choice choice);
 void stack_probe_free(struct stack_probe *stack_probe);
 

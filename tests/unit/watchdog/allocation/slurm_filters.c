@@ -37,9 +37,9 @@ TEST(a_users_filters_hide_no_step_node_or_time_limit)
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
         g_setenv(variables[i][0], variables[i][1], TRUE);
 
-    struct family *family = family_new(0);
-    ASSERT_TEXT(outside_work_find(family), "it has a step that its script did not start");
-    family_free(family);
+    struct proctree *tree = proctree_new(0);
+    ASSERT_TEXT(outside_work_find(tree), "it has a step that its script did not start");
+    proctree_free(tree);
     CU_ASSERT_EQUAL(allocation_time_left(), 300 * SECOND_US);
     g_autofree char *avoided = requeue_nodes_to_avoid("n1");
     ASSERT_TEXT(avoided, "n1");

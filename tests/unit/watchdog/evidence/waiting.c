@@ -113,15 +113,15 @@ TEST(gloo_holds_only_a_rank_that_a_launcher_has_started)
 {
     static const struct {
         struct fake_thread threads[FAKE_THREADS];
-        enum stance stance;
-    } cases[] = {{{{RANK(0), IN_GLOO}}, STANCE_HELD},
-                 {{{PLAIN(100, 1), IN_GLOO}}, STANCE_ASLEEP},
-                 {{{RANK(0), .wait = WAIT_CHILD}, {CHILD_OF(0), IN_GLOO}}, STANCE_ASLEEP},
-                 {{{PLAIN(100, 1), ON_GPU}}, STANCE_HELD}};
+        enum rank_status status;
+    } cases[] = {{{{RANK(0), IN_GLOO}}, RANK_HELD},
+                 {{{PLAIN(100, 1), IN_GLOO}}, RANK_ASLEEP},
+                 {{{RANK(0), .wait = WAIT_CHILD}, {CHILD_OF(0), IN_GLOO}}, RANK_ASLEEP},
+                 {{{PLAIN(100, 1), ON_GPU}}, RANK_HELD}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct fake_job job = fake_job_start(cases[i].threads);
         fake_job_run(&job, 20);
-        CU_ASSERT_EQUAL(summary_rank(job.summary, 0)->stance, cases[i].stance);
+        CU_ASSERT_EQUAL(summary_rank(job.summary, 0)->status, cases[i].status);
         fake_job_end(&job);
     }
 }

@@ -122,6 +122,6 @@ struct wait_graph *fake_notes_graph(struct fake_notes *job)
     fake_notes_pack(job);
     for (int rank = 0; rank < job->size; rank++)
         job->ranks[rank].notes =
-            job->ranks[rank].stance == STANCE_GONE ? NULL : rank_notes_check(job->blocks->pdata[rank]);
+            job->ranks[rank].status == RANK_GONE ? NULL : rank_notes_check(job->blocks->pdata[rank]);
     return wait_graph_new(job->ranks, job->size);
 }

@@ -21,7 +21,7 @@ struct fake_rank {
 struct fake_notes {
     int size;
     struct fake_rank *fakes;
-    struct traced_rank *ranks; /* the stances may be set */
+    struct traced_rank *ranks; /* the statuses may be set */
     GPtrArray *blocks;
 };
 

@@ -18,11 +18,11 @@ struct trial {
 /* One letter a rank: Held, Polling, Init, Finalize, asleep. */
 static void set_ranks(struct trial *trial, const char *ranks)
 {
-    static const enum stance stances[] = {STANCE_HELD, STANCE_POLLING, STANCE_INIT, STANCE_FINALIZE,
-                                          STANCE_ASLEEP};
-    memset(trial->summary.stances, 0, sizeof trial->summary.stances);
+    static const enum rank_status statuses[] = {RANK_HELD, RANK_POLLING, RANK_INIT, RANK_FINALIZE,
+                                                RANK_ASLEEP};
+    memset(trial->summary.statuses, 0, sizeof trial->summary.statuses);
     for (const char *letter = ranks; *letter; letter++)
-        trial->summary.stances[stances[strchr("HPIFa", *letter) - "HPIFa"]]++;
+        trial->summary.statuses[statuses[strchr("HPIFa", *letter) - "HPIFa"]]++;
     trial->summary.finalized = strspn(ranks, "F") == strlen(ranks);
 }
 
@@ -358,7 +358,7 @@ TEST(a_rank_with_a_gpu_open_works_unless_it_sleeps_while_others_wait_for_theirs)
     trial = start("Ha", REASONS(GPU), "");
     CU_ASSERT_EQUAL(run(&trial, MINUTES(200)), NEVER);
     trial = start("H", REASONS(GPU_WAIT) | REASONS(GPU), "");
-    trial.summary.stances[STANCE_WORKING] = 1;
+    trial.summary.statuses[RANK_WORKING] = 1;
     CU_ASSERT_EQUAL(run(&trial, MINUTES(200)), NEVER);
 }
 

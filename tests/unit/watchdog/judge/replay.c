@@ -55,7 +55,7 @@ TEST(a_capture_of_format_3_shows_a_python_loop_to_poll)
 {
     struct replay replay = open_fixture("python-polls");
     CU_ASSERT_EQUAL(replay_play(&replay, false), VERDICT_STALL);
-    CU_ASSERT_EQUAL(summary_rank(replay.summary, 0)->stance, STANCE_POLLING);
+    CU_ASSERT_EQUAL(summary_rank(replay.summary, 0)->status, RANK_POLLING);
     replay_close(&replay);
 }
 

@@ -6,13 +6,13 @@
  * asleep, dozing, stopped, gone. */
 static void assert_suspects(const char *ranks, const char *expected)
 {
-    static const enum stance stances[] = {STANCE_HELD,     STANCE_HELD,   STANCE_HELD,   STANCE_POLLING,
-                                          STANCE_FINALIZE, STANCE_ASLEEP, STANCE_DOZING, STANCE_STOPPED,
-                                          STANCE_GONE,     STANCE_HELD};
+    static const enum rank_status statuses[] = {RANK_HELD,     RANK_HELD,   RANK_HELD,   RANK_POLLING,
+                                                RANK_FINALIZE, RANK_ASLEEP, RANK_DOZING, RANK_STOPPED,
+                                                RANK_GONE,     RANK_HELD};
     static const char letters[] = "BbRPFadsgr";
     g_autoptr(GArray) views = g_array_new(FALSE, FALSE, sizeof(struct rank_view));
     for (const char *letter = ranks; *letter; letter++) {
-        struct rank_view view = {.stance = stances[strchr(letters, *letter) - letters],
+        struct rank_view view = {.status = statuses[strchr(letters, *letter) - letters],
                                  .call = {g_ascii_toupper(*letter)},
                                  .path = *letter == 'r' ? 'B' : *letter};
         g_array_append_val(views, view);

@@ -97,7 +97,7 @@ TEST(an_early_message_does_not_hide_what_holds_its_sender_up)
     assert_graph(&job, "[1] [2] [1] rank 0 waits for tag 1 from rank 1, which sent it tag 2; also, ranks 1 "
                        "and 2 wait for each other; proven");
     job = fake_notes_new(2);
-    SENT(1, 0, 2), CALL(0, Recv, 1, 1), job.ranks[1].stance = STANCE_ASLEEP;
+    SENT(1, 0, 2), CALL(0, Recv, 1, 1), job.ranks[1].status = RANK_ASLEEP;
     assert_graph(
         &job, "[1] [] rank 0 waits for tag 1 from rank 1, which sent it tag 2; also, rank 1 is outside MPI");
 }
@@ -131,11 +131,10 @@ TEST(ranks_that_parted_some_collectives_ago_are_found)
 TEST(the_waits_lead_to_a_rank_that_is_absent)
 {
     struct fake_notes job = fake_notes_new(4);
-    CALL(0, Barrier, ANY, 0), CALL(1, Barrier, ANY, 0),
-        job.ranks[2].stance = job.ranks[3].stance = STANCE_GONE;
+    CALL(0, Barrier, ANY, 0), CALL(1, Barrier, ANY, 0), job.ranks[2].status = job.ranks[3].status = RANK_GONE;
     assert_graph(&job, "[2,3] [2,3] [] [] rank 0 waits in MPI_Barrier for ranks 2-3, which have exited");
     job = fake_notes_new(2);
-    CALL(0, Barrier, ANY, 0), CALL(1, Barrier, ANY, 0), job.ranks[1].stance = STANCE_STOPPED;
+    CALL(0, Barrier, ANY, 0), CALL(1, Barrier, ANY, 0), job.ranks[1].status = RANK_STOPPED;
     assert_graph(&job, "[1] [] rank 0 waits in MPI_Barrier for rank 1, which is stopped");
     job = fake_notes_new(2);
     CALL(0, Recv, 1, 0), job.fakes[1].in_finalize = true;

@@ -6,7 +6,7 @@
 #include "watchdog/nodes/frames.h"
 #include "watchdog/nodes/starters.h"
 
-static const struct digest two_held = {.processes = 3, .accounted = 2, .size = 4, .stances[STANCE_HELD] = 2};
+static const struct digest two_held = {.processes = 3, .accounted = 2, .size = 4, .statuses[RANK_HELD] = 2};
 
 static void hear(struct roster *roster, struct node *node, struct digest digest, int64_t second)
 {
@@ -54,7 +54,7 @@ TEST(side_activity_on_one_node_is_weighed_by_the_ranks_of_all)
 {
     struct roster roster = roster_start(3 * SECOND_US);
     struct digest logging = {
-        .reasons = REASONS(SIDE_ACTIVITY), .processes = 3, .accounted = 2, .stances[STANCE_ASLEEP] = 2};
+        .reasons = REASONS(SIDE_ACTIVITY), .processes = 3, .accounted = 2, .statuses[RANK_ASLEEP] = 2};
     hear(&roster, roster_add(&roster, "n2", NULL), logging, 1);
     CU_ASSERT_EQUAL(reasons_derive(merge(&roster, 1)), REASONS(SIDE_ACTIVITY) | REASONS(IDLE));
     roster_clear(&roster);

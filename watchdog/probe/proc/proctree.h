@@ -7,7 +7,7 @@
 #include "watchdog/probe/proc/proctable.h"
 
 /* Set in the supervisor's own ssh and srun. */
-#define FAMILY_LINK_MARKER "YAWATCH_LINK"
+#define MARKER_LINK_VARIABLE "YAWATCH_LINK"
 
 struct member {
     struct proctable_row row;
@@ -37,48 +37,48 @@ struct member {
     double in_mpi; /* its share of time, if --attach or --job has sampled it; else negative */
 };
 
-struct family;
+struct proctree;
 
 /* The descendants of ANCESTOR, which may be 0 for none. */
-struct family *family_new(int ancestor);
-void family_free(struct family *family);
-void family_set_ancestor(struct family *family, int ancestor);
+struct proctree *proctree_new(int ancestor);
+void proctree_free(struct proctree *tree);
+void proctree_set_ancestor(struct proctree *tree, int ancestor);
 
 /* Forgets all members, and starts again below ANCESTOR. */
-void family_narrow(struct family *family, int ancestor);
+void proctree_narrow(struct proctree *tree, int ancestor);
 
 /* Makes PID, and so its descendants, a member. */
-void family_adopt(struct family *family, int pid);
+void proctree_adopt(struct proctree *tree, int pid);
 
-/* A value for FAMILY_MARKER that no other job has. The caller frees it. */
-char *family_new_marker(void);
+/* A value for MARKER_VARIABLE that no other job has. The caller frees it. */
+char *proctree_new_marker(void);
 
 /* The ids of the allocation that MARKER names. The caller frees them. */
-char **family_jobs_of_marker(const char *marker);
+char **proctree_jobs_of_marker(const char *marker);
 
 /* Adopts every process of this machine that carries MARKER. */
-void family_adopt_marked(struct family *family, const char *marker);
+void proctree_adopt_marked(struct proctree *tree, const char *marker);
 
 /* For a node's supervisor: the same with the launcher's daemons above them, but without what the head sees
  * by itself. */
-void family_adopt_part(struct family *family, const char *marker);
+void proctree_adopt_part(struct proctree *tree, const char *marker);
 
 /* For a job that was started without our marker: adopts what runs here of the Slurm jobs IDS. From then on,
  * no yawatch or helper of one is a member, though what it supervises is. */
-void family_adopt_slurm_job(struct family *family, char *const *ids);
+void proctree_adopt_slurm_job(struct proctree *tree, char *const *ids);
 
 /* Whether the process was found by its marker alone, and what started it still lives. */
-bool family_is_task(const struct member *member);
+bool proctree_is_task(const struct member *member);
 
 /* Whether, at the last refresh, a member had a child that hidepid hides, with nothing in sight below it. */
-bool family_has_hidden(const struct family *family);
+bool proctree_has_hidden(const struct proctree *tree);
 
 /* Returns false, and changes nothing, when /proc cannot be read. */
-bool family_refresh(struct family *family);
+bool proctree_refresh(struct proctree *tree);
 
 /* Of struct member: the live ones as of the last refresh, parents first. */
-const GPtrArray *family_members(const struct family *family);
-struct member *family_find(const struct family *family, int pid);
+const GPtrArray *proctree_members(const struct proctree *tree);
+struct member *proctree_find(const struct proctree *tree, int pid);
 
 /* The member that MEMBER descends from directly or through a hidden process, or NULL. */
-struct member *family_parent(const struct family *family, const struct member *member);
+struct member *proctree_parent(const struct proctree *tree, const struct member *member);

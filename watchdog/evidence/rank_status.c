@@ -1,24 +1,24 @@
-#include "watchdog/evidence/stances.h"
+#include "watchdog/evidence/rank_status.h"
 
 #include "watchdog/evidence/calls.h"
 #include "watchdog/evidence/ranks.h"
 #include "watchdog/evidence/thresholds.h"
 #include "watchdog/recorder/calls.h"
 
-static enum stance stance_in_mpi(const char *call)
+static enum rank_status status_in_mpi(const char *call)
 {
     switch (calls_kind(call)) {
     case CALL_BLOCKING:
     case CALL_GPU:
-        return STANCE_HELD;
+        return RANK_HELD;
     case CALL_POLL:
-        return STANCE_POLLING;
+        return RANK_POLLING;
     case CALL_INIT:
-        return STANCE_INIT;
+        return RANK_INIT;
     case CALL_FINALIZE:
-        return STANCE_FINALIZE;
+        return RANK_FINALIZE;
     default:
-        return STANCE_OTHER_CALL;
+        return RANK_OTHER_CALL;
     }
 }
 
@@ -27,38 +27,37 @@ static const char *call_of(const struct thread_sample *thread, const struct thre
     return view ? view->stack.call : recorded_rows[thread->recorded_call % RECORDED_COUNT].name;
 }
 
-static enum stance stance_of_thread(const struct thread_sample *thread, const struct thread_usage *used,
-                                    const struct thread_view *view)
+static enum rank_status status_of_thread(const struct thread_sample *thread, const struct thread_usage *used,
+                                         const struct thread_view *view)
 {
     if (thread->state == 'T' || thread->state == 't')
-        return STANCE_STOPPED;
+        return RANK_STOPPED;
     if (!view && thread->recorded_call)
-        return stance_in_mpi(call_of(thread, view));
+        return status_in_mpi(call_of(thread, view));
     if (!view)
-        return used->running ? STANCE_UNKNOWN : used->cpu > DOZING_SHARE ? STANCE_DOZING : STANCE_ASLEEP;
+        return used->running ? RANK_UNKNOWN : used->cpu > DOZING_SHARE ? RANK_DOZING : RANK_ASLEEP;
     if (view->stack.place == PLACE_MPI)
-        return stance_in_mpi(view->stack.call);
+        return status_in_mpi(view->stack.call);
     if (used->running && (view->stack.place == PLACE_OWN_CODE || view->stack.place == PLACE_CLOCK))
-        return STANCE_WORKING;
+        return RANK_WORKING;
     if (view->polls_between_naps && !view->oversleeps)
-        return STANCE_POLLING;
+        return RANK_POLLING;
     bool dozes = view->stack.place != PLACE_SERVICE && !view->oversleeps && (view->woke || thread->timer_us);
-    return dozes ? STANCE_DOZING : STANCE_ASLEEP;
+    return dozes ? RANK_DOZING : RANK_ASLEEP;
 }
 
-/* Which of its threads' stances a rank takes: the one that says least for a deadlock. */
-static int precedence(enum stance stance)
+/* Which of its threads' statuses a rank takes: the one that says least for a deadlock. */
+static int precedence(enum rank_status status)
 {
-    static const int order[STANCE_COUNT] = {
-        [STANCE_ASLEEP] = 1,   [STANCE_DOZING] = 2,   [STANCE_UNKNOWN] = 3, [STANCE_HELD] = 4,
-        [STANCE_FINALIZE] = 5, [STANCE_INIT] = 6,     [STANCE_POLLING] = 7, [STANCE_OTHER_CALL] = 8,
-        [STANCE_WORKING] = 9,  [STANCE_STOPPED] = 10,
+    static const int order[RANK_STATUS_COUNT] = {
+        [RANK_ASLEEP] = 1, [RANK_DOZING] = 2,  [RANK_UNKNOWN] = 3,    [RANK_HELD] = 4,    [RANK_FINALIZE] = 5,
+        [RANK_INIT] = 6,   [RANK_POLLING] = 7, [RANK_OTHER_CALL] = 8, [RANK_WORKING] = 9, [RANK_STOPPED] = 10,
     };
-    return order[stance];
+    return order[status];
 }
 
-bool stances_waits_for_worker(const struct round *round, const struct stacks *stacks,
-                              const struct process_sample *process)
+bool rank_status_waits_for_worker(const struct round *round, const struct stacks *stacks,
+                                  const struct process_sample *process)
 {
     const struct thread_sample *first = sample_thread(round->sample, process, 0);
     const struct thread_view *view = stacks_view(stacks, first->tid);
@@ -82,32 +81,32 @@ static void assess_process(const struct round *round, const struct stacks *stack
     if (process->pid != rank->pid && rank->uses_collectives &&
         !main_threads_include(round->main_threads, process))
         return;
-    bool workers_count = stances_waits_for_worker(round, stacks, process);
+    bool workers_count = rank_status_waits_for_worker(round, stacks, process);
     for (unsigned i = 0; i < process->thread_count; i++) {
         const struct thread_sample *thread = sample_thread(round->sample, process, i);
         const struct thread_view *view = stacks_view(stacks, thread->tid);
-        enum stance stance = stance_of_thread(thread, usage_of_thread(round->usage, thread->tid), view);
-        if (summary_in_mpi(stance) && !speaks_for_rank(process, rank, call_of(thread, view)))
+        enum rank_status status = status_of_thread(thread, usage_of_thread(round->usage, thread->tid), view);
+        if (summary_in_mpi(status) && !speaks_for_rank(process, rank, call_of(thread, view)))
             continue;
         /* A heartbeat that wakes beside a blocked main thread says nothing about the rank. */
-        bool counts = i == 0 || stance == STANCE_STOPPED || (workers_count && stance != STANCE_DOZING);
-        if (!counts || precedence(stance) <= precedence(rank->stance))
+        bool counts = i == 0 || status == RANK_STOPPED || (workers_count && status != RANK_DOZING);
+        if (!counts || precedence(status) <= precedence(rank->status))
             continue;
-        rank->stance = stance;
-        if (summary_in_mpi(stance) || process->pid == rank->pid) {
+        rank->status = status;
+        if (summary_in_mpi(status) || process->pid == rank->pid) {
             rank->pid = process->pid;
             rank->tid = thread->tid;
         }
-        g_strlcpy(rank->call, summary_in_mpi(stance) ? call_of(thread, view) : "", sizeof rank->call);
+        g_strlcpy(rank->call, summary_in_mpi(status) ? call_of(thread, view) : "", sizeof rank->call);
     }
 }
 
-void stances_assess(const struct round *round, const struct stacks *stacks)
+void rank_status_assess(const struct round *round, const struct stacks *stacks)
 {
     struct summary *summary = round->summary;
     for (unsigned i = 0; i < summary->ranks->len; i++)
-        if (summary_rank(summary, i)->stance != STANCE_GONE)
-            summary_rank(summary, i)->stance = STANCE_ASLEEP;
+        if (summary_rank(summary, i)->status != RANK_GONE)
+            summary_rank(summary, i)->status = RANK_ASLEEP;
     summary->only_script = !main_threads_has_launch(round->main_threads);
     for (unsigned i = 0; i < round->sample->processes->len; i++) {
         const struct process_sample *process = sample_process(round->sample, i);
@@ -118,12 +117,12 @@ void stances_assess(const struct round *round, const struct stacks *stacks)
             (process->pid == rank->pid || !rank->uses_collectives || !(summary->reasons & REASONS_MOVING)))
             assess_process(round, stacks, process, rank);
     }
-    for (enum stance stance = 0; stance < STANCE_COUNT; stance++)
-        summary->stances[stance] = 0;
+    for (enum rank_status status = 0; status < RANK_STATUS_COUNT; status++)
+        summary->statuses[status] = 0;
     for (unsigned i = 0; i < summary->ranks->len; i++) {
-        summary->stances[summary_rank(summary, i)->stance] += !summary_rank(summary, i)->launch_ended;
+        summary->statuses[summary_rank(summary, i)->status] += !summary_rank(summary, i)->launch_ended;
         summary->waits_outside_mpi |= calls_is_outside_mpi(summary_rank(summary, i)->call);
     }
-    summary->finalized = summary->stances[STANCE_FINALIZE] > 0 &&
-                         summary->stances[STANCE_FINALIZE] == summary_live_ranks(summary);
+    summary->finalized = summary->statuses[RANK_FINALIZE] > 0 &&
+                         summary->statuses[RANK_FINALIZE] == summary_live_ranks(summary);
 }

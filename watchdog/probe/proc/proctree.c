@@ -1,4 +1,4 @@
-#include "watchdog/probe/proc/family.h"
+#include "watchdog/probe/proc/proctree.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,7 +9,7 @@
 #include "launchers/slurm.h"
 #include "watchdog/probe/proc/procfile.h"
 
-struct family {
+struct proctree {
     int ancestor;
     GPtrArray *members;
     GHashTable *by_pid;
@@ -23,53 +23,53 @@ static void member_free(void *pointer)
     g_free(pointer);
 }
 
-struct family *family_new(int ancestor)
+struct proctree *proctree_new(int ancestor)
 {
-    struct family *family = g_new(struct family, 1);
-    *family = (struct family){.ancestor = ancestor,
+    struct proctree *tree = g_new(struct proctree, 1);
+    *tree = (struct proctree){.ancestor = ancestor,
                               .members = g_ptr_array_new(),
                               .by_pid = g_hash_table_new_full(NULL, NULL, NULL, member_free)};
-    return family;
+    return tree;
 }
 
-void family_free(struct family *family)
+void proctree_free(struct proctree *tree)
 {
-    g_ptr_array_unref(family->members);
-    g_hash_table_unref(family->by_pid);
-    g_free(family);
+    g_ptr_array_unref(tree->members);
+    g_hash_table_unref(tree->by_pid);
+    g_free(tree);
 }
 
-void family_set_ancestor(struct family *family, int ancestor)
+void proctree_set_ancestor(struct proctree *tree, int ancestor)
 {
-    family->ancestor = ancestor;
+    tree->ancestor = ancestor;
 }
 
-void family_narrow(struct family *family, int ancestor)
+void proctree_narrow(struct proctree *tree, int ancestor)
 {
-    family->ancestor = ancestor;
-    g_ptr_array_set_size(family->members, 0);
-    g_hash_table_remove_all(family->by_pid);
+    tree->ancestor = ancestor;
+    g_ptr_array_set_size(tree->members, 0);
+    g_hash_table_remove_all(tree->by_pid);
 }
 
-const GPtrArray *family_members(const struct family *family)
+const GPtrArray *proctree_members(const struct proctree *tree)
 {
-    return family->members;
+    return tree->members;
 }
 
-struct member *family_find(const struct family *family, int pid)
+struct member *proctree_find(const struct proctree *tree, int pid)
 {
-    return g_hash_table_lookup(family->by_pid, GINT_TO_POINTER(pid));
+    return g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(pid));
 }
 
-struct member *family_parent(const struct family *family, const struct member *member)
+struct member *proctree_parent(const struct proctree *tree, const struct member *member)
 {
-    struct member *parent = family_find(family, member->row.parent);
-    return parent ? parent : family_find(family, member->above);
+    struct member *parent = proctree_find(tree, member->row.parent);
+    return parent ? parent : proctree_find(tree, member->above);
 }
 
-bool family_has_hidden(const struct family *family)
+bool proctree_has_hidden(const struct proctree *tree)
 {
-    return family->has_hidden;
+    return tree->has_hidden;
 }
 
 /* Also when /proc hides it. */
@@ -84,24 +84,24 @@ static bool is_supervisor(const struct proctable_row *row)
 }
 
 /* A job that calls yasub may have started the queue, which must outlive it with all its jobs. */
-static bool may_belong(const struct family *family, const struct proctable_row *row)
+static bool may_belong(const struct proctree *tree, const struct proctable_row *row)
 {
     return !row->ended && row->pid != getpid() && strcmp(row->name, "yaqueued") != 0 &&
-           strcmp(row->name, "yaunwind") != 0 && !(family->omits_supervisors && is_supervisor(row));
+           strcmp(row->name, "yaunwind") != 0 && !(tree->omits_supervisors && is_supervisor(row));
 }
 
 /* Should the keeper be killed, the job's orphans are our children, and so are our links to other nodes. */
 static bool is_our_link(const struct proctable_row *row)
 {
     g_auto(GStrv) environment = row->parent == getpid() ? procfile_words(row->pid, "environ") : NULL;
-    return environment && g_environ_getenv(environment, FAMILY_LINK_MARKER);
+    return environment && g_environ_getenv(environment, MARKER_LINK_VARIABLE);
 }
 
 /* Returns the member, or NULL if it is none or no new one. */
-static struct member *add_member(struct family *family, const struct proctable_row *row)
+static struct member *add_member(struct proctree *tree, const struct proctable_row *row)
 {
-    if (!may_belong(family, row) || is_our_link(row) || family_find(family, row->pid) ||
-        row->pid == family->ancestor)
+    if (!may_belong(tree, row) || is_our_link(row) || proctree_find(tree, row->pid) ||
+        row->pid == tree->ancestor)
         return NULL;
     struct member *member = g_new(struct member, 1);
     *member = (struct member){.row = *row,
@@ -109,21 +109,21 @@ static struct member *add_member(struct family *family, const struct proctable_r
                               .executed = true,
                               .above = row->parent,
                               .in_mpi = -1};
-    g_ptr_array_add(family->members, member);
-    g_hash_table_insert(family->by_pid, GINT_TO_POINTER(row->pid), member);
+    g_ptr_array_add(tree->members, member);
+    g_hash_table_insert(tree->by_pid, GINT_TO_POINTER(row->pid), member);
     return member;
 }
 
-void family_adopt(struct family *family, int pid)
+void proctree_adopt(struct proctree *tree, int pid)
 {
     struct proctable_row row;
     if (proctable_read_one(pid, &row))
-        add_member(family, &row);
+        add_member(tree, &row);
 }
 
 /* sbatch and bsub copy the environment, marker and all, into another job. So the marker names its allocation:
  * UNIQUE@ID, or UNIQUE@ID+ID for a job of several components. */
-char *family_new_marker(void)
+char *proctree_new_marker(void)
 {
     g_auto(GStrv) environment = g_get_environ();
     g_autofree char *unique = g_uuid_string_random();
@@ -131,7 +131,7 @@ char *family_new_marker(void)
     return g_strconcat(unique, "@", components ? components : launcher_job_id(environment), NULL);
 }
 
-char **family_jobs_of_marker(const char *marker)
+char **proctree_jobs_of_marker(const char *marker)
 {
     const char *at = strchr(marker, '@');
     return g_strsplit(at ? at + 1 : "", "+", 0);
@@ -140,7 +140,7 @@ char **family_jobs_of_marker(const char *marker)
 static bool is_in_another_job(char **environment, const char *marker)
 {
     const char *id = launcher_job_id(environment);
-    g_auto(GStrv) ids = family_jobs_of_marker(marker);
+    g_auto(GStrv) ids = proctree_jobs_of_marker(marker);
     return !strchr(marker, '@') || (*id && !g_strv_contains((const char *const *)ids, id));
 }
 
@@ -149,17 +149,17 @@ static bool is_marked(int pid, const char *marker)
     g_auto(GStrv) environment = procfile_words(pid, "environ");
     if (!environment || is_in_another_job(environment, marker))
         return false;
-    return g_strcmp0(g_environ_getenv(environment, FAMILY_MARKER), marker) == 0 ||
-           g_strcmp0(g_environ_getenv(environment, FAMILY_SLURM_MARKER), marker) == 0;
+    return g_strcmp0(g_environ_getenv(environment, MARKER_VARIABLE), marker) == 0 ||
+           g_strcmp0(g_environ_getenv(environment, MARKER_SLURM_VARIABLE), marker) == 0;
 }
 
-void family_adopt_marked(struct family *family, const char *marker)
+void proctree_adopt_marked(struct proctree *tree, const char *marker)
 {
     g_autoptr(GArray) rows = proctable_read(NULL);
     for (unsigned i = 0; rows && i < rows->len; i++) {
         const struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
-        if (!family_find(family, row->pid) && is_marked(row->pid, marker))
-            add_member(family, row);
+        if (!proctree_find(tree, row->pid) && is_marked(row->pid, marker))
+            add_member(tree, row);
     }
 }
 
@@ -202,15 +202,15 @@ static int starter_of(struct proctable_row row)
     return starter;
 }
 
-void family_adopt_part(struct family *family, const char *marker)
+void proctree_adopt_part(struct proctree *tree, const char *marker)
 {
     g_autoptr(GArray) rows = proctable_read(NULL);
     for (unsigned i = 0; rows && i < rows->len; i++) {
         struct proctable_row root = g_array_index(rows, struct proctable_row, i);
         bool belongs =
-            !family_find(family, root.pid) && is_marked(root.pid, marker) && find_root(&root, marker);
-        struct member *member = belongs ? add_member(family, &root) : NULL;
-        if (member && !family_find(family, root.parent))
+            !proctree_find(tree, root.pid) && is_marked(root.pid, marker) && find_root(&root, marker);
+        struct member *member = belongs ? add_member(tree, &root) : NULL;
+        if (member && !proctree_find(tree, root.parent))
             member->starter = starter_of(root);
     }
 }
@@ -231,7 +231,7 @@ static bool is_child_of_step(const struct proctable_row *row, char *const *ids)
 static bool is_of_slurm_job(const struct proctable_row *row, char *const *ids)
 {
     g_auto(GStrv) environment = launcher_is_service(row->name) ? NULL : procfile_words(row->pid, "environ");
-    if (!environment || g_environ_getenv(environment, FAMILY_LINK_MARKER))
+    if (!environment || g_environ_getenv(environment, MARKER_LINK_VARIABLE))
         return false;
     const char *id = g_environ_getenv(environment, "SLURM_JOB_ID");
     return (id && g_strv_contains((const char *const *)ids, id)) || is_child_of_step(row, ids);
@@ -255,36 +255,36 @@ static int command_of_keeper(int pid)
     return argv && g_strv_length(argv) == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
 }
 
-void family_adopt_slurm_job(struct family *family, char *const *ids)
+void proctree_adopt_slurm_job(struct proctree *tree, char *const *ids)
 {
-    family->omits_supervisors = true;
+    tree->omits_supervisors = true;
     g_autoptr(GArray) rows = proctable_read(NULL);
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
     for (unsigned i = 0; rows && i < rows->len; i++) {
         struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
         /* A supervised command comes first, so that it stands for the script, and not the shell above it. */
-        if (!family_find(family, row->pid) && is_of_slurm_job(row, ids) && !is_below_job(*row, ids))
+        if (!proctree_find(tree, row->pid) && is_of_slurm_job(row, ids) && !is_below_job(*row, ids))
             g_ptr_array_insert(roots, command_of_keeper(row->parent) == row->pid ? 0 : -1, row);
     }
     for (unsigned i = 0; i < roots->len; i++) {
         const struct proctable_row *row = roots->pdata[i];
-        struct member *member = add_member(family, row);
+        struct member *member = add_member(tree, row);
         int command = command_of_keeper(row->parent);
         if (member && (!command || command == row->pid))
             member->starter = starter_of(*row);
     }
 }
 
-bool family_is_task(const struct member *member)
+bool proctree_is_task(const struct member *member)
 {
     return exists(member->starter);
 }
 
-static bool update_members(struct family *family)
+static bool update_members(struct proctree *tree)
 {
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
-    for (unsigned i = 0; i < family->members->len; i++)
-        g_array_append_val(pids, ((struct member *)family->members->pdata[i])->row.pid);
+    for (unsigned i = 0; i < tree->members->len; i++)
+        g_array_append_val(pids, ((struct member *)tree->members->pdata[i])->row.pid);
     g_autoptr(GArray) rows = proctable_read(pids);
     if (!rows)
         return false;
@@ -294,11 +294,11 @@ static bool update_members(struct family *family)
         g_hash_table_insert(row_of, GINT_TO_POINTER(row->pid), row);
     }
     unsigned kept = 0;
-    for (unsigned i = 0; i < family->members->len; i++) {
-        struct member *member = family->members->pdata[i];
+    for (unsigned i = 0; i < tree->members->len; i++) {
+        struct member *member = tree->members->pdata[i];
         const struct proctable_row *row = g_hash_table_lookup(row_of, GINT_TO_POINTER(member->row.pid));
-        if (!row || row->start != member->row.start || !may_belong(family, row)) {
-            g_hash_table_remove(family->by_pid, GINT_TO_POINTER(member->row.pid));
+        if (!row || row->start != member->row.start || !may_belong(tree, row)) {
+            g_hash_table_remove(tree->by_pid, GINT_TO_POINTER(member->row.pid));
             continue;
         }
         member->executed |=
@@ -308,19 +308,19 @@ static bool update_members(struct family *family)
             member->starter = 0;
         }
         member->row = *row;
-        family->members->pdata[kept++] = member;
+        tree->members->pdata[kept++] = member;
     }
-    g_ptr_array_set_size(family->members, (int)kept);
+    g_ptr_array_set_size(tree->members, (int)kept);
     return true;
 }
 
 /* Returns whether PARENT has any among ROWS. ABOVE is the member that they count as children of. */
-static bool adopt_children_among(struct family *family, const GArray *rows, int parent, int above)
+static bool adopt_children_among(struct proctree *tree, const GArray *rows, int parent, int above)
 {
     bool any = false;
     for (unsigned i = 0; rows && i < rows->len; i++) {
         const struct proctable_row *row = &g_array_index(rows, struct proctable_row, i);
-        struct member *member = row->parent == parent ? add_member(family, row) : NULL;
+        struct member *member = row->parent == parent ? add_member(tree, row) : NULL;
         if (member)
             member->above = above;
         any |= row->parent == parent;
@@ -329,20 +329,20 @@ static bool adopt_children_among(struct family *family, const GArray *rows, int 
 }
 
 /* hidepid hides a set-id process, such as a container's starter, even from its parent's owner. */
-static void adopt_below_hidden(struct family *family, int parent, const GArray *children, GArray **table)
+static void adopt_below_hidden(struct proctree *tree, int parent, const GArray *children, GArray **table)
 {
     for (unsigned i = 0; i < children->len; i++) {
         int child = g_array_index(children, int, i);
         struct proctable_row row;
-        if (family_find(family, child) || proctable_read_one(child, &row) || !exists(child))
+        if (proctree_find(tree, child) || proctable_read_one(child, &row) || !exists(child))
             continue;
         *table = *table ? *table : proctable_read(NULL);
-        family->has_hidden |= !adopt_children_among(family, *table, child, parent);
+        tree->has_hidden |= !adopt_children_among(tree, *table, child, parent);
     }
 }
 
 /* WHOLE_TABLE is for kernels without the children files. SPARE_TABLE is read once, if it is needed. */
-static void adopt_children(struct family *family, int parent, GArray *tids, const GArray *whole_table,
+static void adopt_children(struct proctree *tree, int parent, GArray *tids, const GArray *whole_table,
                            GArray **spare_table)
 {
     g_array_set_size(tids, 0);
@@ -352,29 +352,29 @@ static void adopt_children(struct family *family, int parent, GArray *tids, cons
         procfile_numbers(children, "", "%d/task/%d/children", parent, g_array_index(tids, int, i));
     unsigned unknown = 0;
     for (unsigned i = 0; i < children->len; i++)
-        if (!family_find(family, g_array_index(children, int, i)))
+        if (!proctree_find(tree, g_array_index(children, int, i)))
             g_array_index(children, int, unknown++) = g_array_index(children, int, i);
     g_array_set_size(children, unknown);
     g_autoptr(GArray) rows = unknown > 0 ? proctable_read(children) : NULL;
-    adopt_children_among(family, whole_table ? whole_table : rows, parent, parent);
+    adopt_children_among(tree, whole_table ? whole_table : rows, parent, parent);
     if (rows && rows->len < unknown)
-        adopt_below_hidden(family, parent, children, spare_table);
+        adopt_below_hidden(tree, parent, children, spare_table);
 }
 
-bool family_refresh(struct family *family)
+bool proctree_refresh(struct proctree *tree)
 {
-    if (!update_members(family))
+    if (!update_members(tree))
         return false;
     g_autoptr(GArray) whole_table =
         access("/proc/thread-self/children", R_OK) == 0 ? NULL : proctable_read(NULL);
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GArray) spare_table = NULL;
-    family->has_hidden = false;
-    if (family->ancestor)
-        adopt_children(family, family->ancestor, tids, whole_table, &spare_table);
-    for (unsigned i = 0; i < family->members->len; i++) {
-        struct member *member = family->members->pdata[i];
-        adopt_children(family, member->row.pid, member->tids, whole_table, &spare_table);
+    tree->has_hidden = false;
+    if (tree->ancestor)
+        adopt_children(tree, tree->ancestor, tids, whole_table, &spare_table);
+    for (unsigned i = 0; i < tree->members->len; i++) {
+        struct member *member = tree->members->pdata[i];
+        adopt_children(tree, member->row.pid, member->tids, whole_table, &spare_table);
     }
     return true;
 }
