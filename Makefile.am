@@ -20,7 +20,7 @@ EXTRA_PROGRAMS =
 noinst_LIBRARIES = libbase.a librecord.a
 dist_man_MANS =
 dist_doc_DATA =
-EXTRA_DIST = LICENSE README.md bootstrap doc/demo tests/lint .clang-format .clang-tidy
+EXTRA_DIST = CONTRIBUTING.md LICENSE README.md bootstrap doc/demo tests/lint .clang-format .clang-tidy
 CLEANFILES =
 TESTS = $(check_PROGRAMS)
 
