@@ -116,4 +116,4 @@ fuzz-ini fuzz-lines: fuzz-%: all
 		$(srcdir)/tests/signatures $(srcdir)/etc/signatures
 
 dist_man_MANS += doc/yawatch.1
-dist_doc_DATA += doc/architecture.md doc/configuration.md doc/figures.md doc/formats.md doc/launchers.md doc/nodes.md doc/signatures.md doc/verdicts.md
+dist_doc_DATA += doc/configuration.md doc/figures.md doc/formats.md doc/launchers.md doc/nodes.md doc/signatures.md doc/verdicts.md
