@@ -149,8 +149,7 @@ void counters_assess(const struct round *round, bool after_library_lines)
     }
 }
 
-/* No counter tells which thread uses a socket, so all of a rank's own process counts as its main thread here.
- */
+/* No counter tells which thread uses a socket, so here a rank's whole process counts as its main thread. */
 void counters_assess_tcp(const struct round *round)
 {
     struct summary *summary = round->summary;

@@ -20,8 +20,7 @@ struct signal_setup signal_setup_apply(void)
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         sigdelset(&blocked, faults[i]);
     sigprocmask(SIG_BLOCK, &blocked, &signal_setup.mask);
-    /* Our own writes raise these two, and a signal that we were told to ignore, as by nohup, stays ignored.
-     */
+    /* Our own writes raise these two. A signal that we were told to ignore, as by nohup, stays ignored. */
     sigset_t handled = blocked;
     for (int number = 1; number < NSIG; number++)
         if (number == SIGPIPE || number == SIGXFSZ || is_ignored(number))
