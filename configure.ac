@@ -24,7 +24,7 @@ PKG_CHECK_MODULES([PROCPS], [libproc2],
     [AC_DEFINE([HAVE_LIBPROC2], [1], [Define for procps 4, and not for libprocps 3.3.])],
     [PKG_CHECK_MODULES([PROCPS], [libprocps >= 3.3], [],
         [AC_MSG_ERROR([neither libproc2 nor libprocps 3.3 was found; install libproc2-dev, libprocps-dev or procps-ng-devel])])])
-PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([CUnit is missing: make check will not build])])
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_NOTICE([CUnit is missing: only make check needs it])])
 
 AC_CHECK_LIB([stdc++], [__cxa_demangle],
     [AC_DEFINE([HAVE_CXA_DEMANGLE], [1], [Define to show C++ names readably.])

@@ -24,7 +24,7 @@ load queue
     only_in_wide_check
     need_program pw.x
     /usr/bin/python3 -c 'import ase' || lacking "needs python3-ase"
-    sed -n '/^from ase.build/,/^print/p' "$SRCDIR/doc/workflows.md" >recipe.py
+    sed -n '/^from ase.build/,/^print/p' "$SRCDIR/doc/recipes/workflows.md" >recipe.py
     mkdir bin
     # shellcheck disable=SC2016
     printf '#!/bin/sh\n[ "$YAWATCH_ATTEMPT" != 1 ] || exec sleep infinity\nexec mpirun.openmpi --oversubscribe --bind-to none "$@"\n' >bin/mpirun
