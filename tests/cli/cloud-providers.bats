@@ -256,10 +256,9 @@ servers() {
     await holds '.held == 1' mock/state.json
     ask list
     holds '[.servers[].name] == ["one"]'
-    for process in $(pgrep -f "^$HELPERS/yacloud-hetzner"); do
-        cat "/proc/$process/cmdline" "/proc/$process/environ"
-    done >seen
-    [[ -s seen ]]
+    helper=$(pgrep -P "$(pgrep -P "$caller" -x timeout)")
+    cat "/proc/$helper"/{cmdline,environ} >seen
+    grep -qaF "$HELPERS/yacloud-hetzner" "/proc/$helper/cmdline"
     run ! grep -q "$TOKEN" seen
     touch mock/release
     wait "$caller"
