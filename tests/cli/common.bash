@@ -31,9 +31,9 @@ await() {
     done
 }
 
-# gone PID: the process has ended, though nobody may have collected it yet.
+# gone PID: all its threads have ended, though nobody may have collected it yet.
 gone() {
-    [[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
+    ! grep -qs '^State:.[^ZX]' "/proc/${1:?}"/task/*/status
 }
 
 # lacking REASON: skips the test, except in CI, where every test must run.

@@ -7,14 +7,18 @@ load common
 QUICK=(--deadlock 1s --after-error 1s --stall 2s --grace 1s)
 PROGRAMS=$BUILDDIR/tests/programs
 
-# build OUTPUT SOURCE COMPILER...: once, unless the source has changed.
+# build OUTPUT SOURCE COMPILER...: once, unless the source has changed. The lock keeps a second test file from
+# replacing a program that the first is running.
 build() {
     local output=$PROGRAMS/$1 source=$SRCDIR/tests/$2
     shift 2
-    [[ $output -nt $source ]] && return
     mkdir -p "$PROGRAMS"
-    OMPI_CC=cc "$@" -O1 -g -pthread "$source" -o "$output.$$"
-    mv "$output.$$" "$output"
+    {
+        flock 8
+        [[ $output -nt $source ]] && return
+        OMPI_CC=cc "$@" -O1 -g -pthread "$source" -o "$output.$$"
+        mv "$output.$$" "$output"
+    } 8<"$source"
 }
 
 # use_mpi openmpi|openmpi5|mpich: sets MPIRUN and MPICC, and RANKS to tests/programs/ranks.c built for it.
@@ -70,6 +74,8 @@ watch_teardown() {
 
 # background COMMAND...: its output goes to the file "log", and its pid to WATCHER.
 background() {
+    # The child would empty it too late for a reader of an earlier command's log.
+    : >log
     "$@" >log 2>&1 3>&- &
     WATCHER=$!
 }
