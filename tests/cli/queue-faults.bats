@@ -74,14 +74,9 @@ copy_state() {
     kill -CONT "$(queue_pid)"
 }
 
-# in_record ID: the job has its supervisor's first event.
-in_record() {
-    started "$1" && [[ $(job "$1" .status.pid) != null ]]
-}
-
 @test "a copy that takes the state folder's place learns how its jobs end" {
     submit_counted
-    in_record 1
+    started 1
     queue=$(queue_pid)
     copy_state copy
     mv "$YAWATCH_STATE_DIR" original
@@ -95,7 +90,7 @@ in_record() {
 
 @test "a job whose end a copy in another place cannot know is not rerun unasked" {
     submit_counted
-    in_record 1
+    started 1
     copy_state copy
     touch open
     yastatus --wait
@@ -107,7 +102,7 @@ in_record() {
 
 @test "a job whose record is removed is not started again, and later jobs run" {
     submit_counted
-    in_record 1
+    started 1
     mv "$YAWATCH_STATE_DIR/running" elsewhere
     touch open
     refused 1 'job 1: lost (its record was removed' yastatus --wait

@@ -172,7 +172,6 @@ client() {
     yaqueued
     TOKEN=very-secret submit_gated --report report.json
     started 1
-    await job_is 1 '.status.phase != null' true
     { yastatus --json && yastatus -v && yastatus -l && yastatus -i; } >shown
     cat "/proc/$(job 1 .status.pid)/cmdline" >>shown
     touch open

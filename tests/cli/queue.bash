@@ -47,9 +47,10 @@ submit_gated() {
     yasub "$@" -- sh -c "$GATED"
 }
 
-# started ID [ATTEMPT]: waits until a gated job runs.
+# started ID [ATTEMPT]: waits until a gated job runs, and its supervisor has published its first status.
 started() {
     await test -e "started.$1.${2:-1}"
+    await job_is "$1" .status.attempt "${2:-1}"
 }
 
 # job ID FILTER: what jq's FILTER makes of the job.
