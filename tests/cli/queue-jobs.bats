@@ -44,7 +44,7 @@ load queue
 
 stalls_once_and_completes() {
     build_ranks "mpicc.$1"
-    yasub --stall 2 --grace 1 --report report.json -- "mpirun.$1" "${@:2}" -np 2 ./ranks
+    yasub --stall 5 --grace 1 --report report.json -- "mpirun.$1" "${@:2}" -np 2 ./ranks
     yastatus --wait
     [[ $(verdicts 1) == 'stall completed' ]]
     grep -q 'attempt 1: the sum is 3' yawatch-1.1.out

@@ -32,7 +32,7 @@ kill_attempt() {
 @test "a client whose reply is lost gets its id, and there is one job" {
     queue_under_strace -e trace=sendto -e inject=sendto:error=EPIPE:signal=KILL
     [[ $(yasub -- sh -c 'echo ran >>ran') == 1 ]]
-    grep -q 'killed by SIGKILL' trace
+    await grep -q 'killed by SIGKILL' trace
     yastatus --wait
     [[ $(yastatus --json | jq '.jobs | length') == 1 && $(<ran) == ran ]]
 }
@@ -89,8 +89,11 @@ kill_attempt() {
     await job_is 1 '"\(.status.ranks | length) \(.status.tail[-1])"' '2 attempt 1: the sum is 3'
     job 1 '"/proc/\(.status.ranks[].pid)/status"' >old-ranks
     supervisor=$(job 1 .status.pid)
+    # Once stopped, it neither starts nor collects a helper.
+    kill -STOP "$supervisor"
+    await grep -q '^State:.T' "/proc/$supervisor/status"
     mapfile -t helpers < <(ps -o pid= --ppid "$supervisor" | tr -d ' ')
-    kill -STOP "$supervisor" "${helpers[@]}"
+    kill -STOP "${helpers[@]}"
     kill_and_await "$(queue_pid)" "${helpers[@]}" "$supervisor"
     xargs grep '^State:.[^Z]' <old-ranks
     yastatus --wait
@@ -169,6 +172,10 @@ kill_attempt() {
 }
 
 run_jobs_of_format() {
+    # Their nodes are not to be reached.
+    mkdir bin
+    ln -s "$(type -P false)" bin/ssh
+    PATH=$PWD/bin:$PATH
     mkdir "$YAWATCH_STATE_DIR"
     sed "s|@FOLDER@|$PWD|g" "$SRCDIR/tests/fixtures/queue-format-$1.sql" | sqlite3 "$YAWATCH_STATE_DIR/queue.db"
     [[ $(yastatus --json | jq -c '[.jobs[] | .outcome // .reason]') == \
@@ -183,10 +190,6 @@ run_jobs_of_format() {
 @test "a database of format 2 opens, and its waiting jobs run" { run_jobs_of_format 2; }
 
 @test "a database of format 3 opens, with its node, and its waiting jobs run" {
-    # Its node is not to be reached.
-    mkdir bin
-    ln -s "$(type -P false)" bin/ssh
-    PATH=$PWD/bin:$PATH
     run_jobs_of_format 3
     [[ $(yanodes) == 'ip=node1:2222 ncpus=4 enabled=False occupied_by=- (task_id=-) ' ]]
     [[ $(yanodes --json | jq -c '.nodes[0] | [.user, .folder, .quarantine]') == '["chem","yawatch-pool","stalled here"]' ]]

@@ -93,7 +93,7 @@ cancel() {
     [[ $(yastatus -v | tail -n 1) == 'Job 2 (sh): pending; Slurm: Resources' ]]
     yacancel 2
     refused 1 'job 2: cancelled' yastatus --wait -j 2
-    slurm_lists %T 'RUNNING CANCELLED'
+    await slurm_lists %T 'RUNNING CANCELLED'
     yacancel 1
     refused 1 'job 1: cancelled' yastatus --wait -j 1
     await slurm_lists %T 'FAILED CANCELLED'

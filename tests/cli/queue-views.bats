@@ -24,6 +24,13 @@ shows() {
     terminal capture-pane -p >screen && terminal capture-pane -p -e >colours && grep -qE "$1" screen
 }
 
+# The screen may be caught between two frames, so all of it is asked of one capture.
+shows_chart_and_backlog() {
+    shows '^ +1 .*[▁▂▃▄▅▆▇█]{1,}▁▁  sleeping' && grep -E '^1 running, 5000 waiting' screen &&
+        grep -E '^ +2  held +later\[1]' screen &&
+        [[ $(tail -n 1 screen) == "and $((5000 - $(grep -c ' held ' screen))) more" ]]
+}
+
 submit_sleeping_ranks() {
     build_ranks mpicc.mpich
     yasub -J sleepers -- mpirun.mpich -np 2 ./ranks
@@ -71,7 +78,7 @@ submit_sleeping_ranks() {
 
 @test "-v shows the signatures seen, and only the last 15 lines" {
     yasub -- sh -c "seq 20; echo 'MPI_ABORT was invoked on rank 0 in communicator MPI_COMM_WORLD'; sleep 600"
-    await job_is 1 '.status.signatures | length' 1
+    await job_is 1 '.status | (.signatures | length) == 1 and (.tail[-1] // "" | startswith("MPI_ABORT"))' true
     run -0 yastatus -v -j 1
     [[ $output == *'signature '*'(application), 1 time'* ]]
     [[ ${lines[-15]} == '  | 7' && ${lines[-16]} == '  Last output' ]]
@@ -106,10 +113,7 @@ submit_sleeping_ranks() {
     submit_sleeping_ranks
     yasub --hold --array 1-5000 -J later true
     open_terminal 80 'echo before; stty -g >modes.1; yastatus --watch; stty -g >modes.2'
-    await shows '^ +1 .*[▁▂▃▄▅▆▇█]{1,}▁▁  sleeping'
-    grep -E '^1 running, 5000 waiting' screen
-    grep -E '^ +2  held +later\[1]' screen
-    [[ $(tail -n 1 screen) == "and $((5000 - $(grep -c ' held ' screen))) more" ]]
+    await shows_chart_and_backlog
     terminal resize-window -x 200
     await shows '^ +1 .{70,}sleeping'
     terminal send-keys q
