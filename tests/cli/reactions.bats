@@ -96,7 +96,7 @@ EOF
 
 @test "--on-stall runs before the kill, with the report, and within its time limit" {
     use_mpi openmpi
-    run -75 yawatch "${QUICK[@]}" --on-stall-time 3s --on-stall \
+    run -75 yawatch "${QUICK[@]}" --on-stall-time 6s --on-stall \
         'kill -0 $YAWATCH_PIDS && cp "$YAWATCH_REPORT" report.json && cat >piped &&
          echo "$YAWATCH_VERDICT $YAWATCH_SUSPECTS $YAWATCH_SUSPECT_PIDS" >told; sleep 600' \
         -- "${MPIRUN[@]}" -np 3 "$RANKS" odd-one-out

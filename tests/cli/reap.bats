@@ -11,14 +11,14 @@ nothing_is_left_of() {
     mkdir beside
     (cd beside && exec "${MPIRUN[@]}" -np 2 "$RANKS" held) >beside/log 2>&1 3>&- &
     local neighbour=$!
-    await test -s beside/pid.1
+    await test -s beside/pid.0 -a -s beside/pid.1
     find "$TMPDIR" | sort >before
     # SIGKILL, so that the launcher cleans up nothing itself.
-    background yawatch --deadlock 2s --signal KILL --report report.json -- \
+    background yawatch --deadlock 2s --signal KILL --report report.json --on-stall 'cat "/proc/$(cat pid.1)/maps" >maps' -- \
         sh -c 'setsid -f sleep 600; exec "$@"' sh "${MPIRUN[@]}" -np 2 "$RANKS" deadlock
-    await test -s pid.1
-    grep -ho '/dev/shm/[^ ]*$' "/proc/$(<pid.1)/maps" >segments || [ "$1" = mpich ]
     finishes_with 75
+    [ -s maps ]
+    grep -o '/dev/shm/[^ ]*$' maps >segments || [ "$1" = mpich ]
     reports '[.verdict, .survivors]' '["deadlock",[]]'
     while read -r segment; do [ ! -e "$segment" ]; done <segments
     find "$TMPDIR" | sort | diff before -

@@ -46,7 +46,8 @@ MONITOR='while echo $((count += 1)) >/dev/null; do sleep 0.5; done'
     echo READY >>upstream.log
     logged '^READY'
     # An old tail notices only at its next write that grep has gone.
-    echo more >>upstream.log
+    ends_at_a_write() { echo more >>upstream.log && gone "$WATCHER"; }
+    await ends_at_a_write
     finishes_with 0
 }
 
@@ -114,7 +115,8 @@ while results.write(b"1\n"):
     rm pid.*
     background sh -c "$MONITOR & ${MPIRUN[*]} -np 2 $RANKS deadlock"
     await test -s pid.1
-    await sh -c "yawatch --attach $WATCHER --deadlock 3s --report report.json | grep -q 'only sign of life: process .* of the script writes'"
+    await sh -c "yawatch --attach $WATCHER --deadlock 3s --report report.json >said &&
+        grep -q 'only sign of life: process .* of the script writes' said"
     reports '.last_progress | [.sign, .rank, .side, .time > now - 600]' '["write",null,true,true]'
 }
 

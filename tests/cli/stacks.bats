@@ -6,6 +6,9 @@ load watch
 setup() { watch_setup; }
 teardown() { watch_teardown; }
 
+# As a hook, it keeps yawatch from ruling before the test has acted.
+UNTIL_ACTED='until [ -e acted ]; do sleep 0.05; done'
+
 is_traced() {
     [[ -s $1 && $(status_field "$(<"$1")" TracerPid) != 0 ]]
 }
@@ -58,7 +61,7 @@ tells_deadlock_from_broadcasts() {
     use_mpi openmpi
     background yawatch --deadlock 1h --breakpoints ptrace --after-error 2s --capture rounds -- \
         sh -c '"$@"; echo "job exited $?"' sh "${MPIRUN[@]}" -np 2 "$RANKS" held
-    await sh -c 'tail -n 1 rounds | jq -e ".traps | map(select(.[1] == 1)) | length >= 2" >/dev/null 2>&1'
+    await jq -se '.[-1].traps // [] | map(select(.[1] == 1)) | length >= 2' rounds
     await test -s pid.1
     rounds_pass 5
     keeper=$(pgrep -P "$WATCHER" yakeeper)
@@ -72,9 +75,10 @@ tells_deadlock_from_broadcasts() {
 
 @test "a killed helper is replaced, and the deadlock is still found" {
     use_mpi openmpi
-    background yawatch --deadlock 3s -- "${MPIRUN[@]}" -np 2 "$RANKS" deadlock
-    await pgrep -P "$WATCHER" yaunwind
-    kill -KILL "$(pgrep -P "$WATCHER" yaunwind)"
+    background yawatch --deadlock 3s --on-warning "$UNTIL_ACTED" -- "${MPIRUN[@]}" -np 2 "$RANKS" deadlock
+    await pgrep -P "$WATCHER" yaunwind >helper
+    kill -KILL "$(<helper)"
+    touch acted
     finishes_with 75
 }
 
@@ -174,9 +178,11 @@ while not os.path.exists("detach"):
 
 @test "a snooze after the halfway warning gives the job more time" {
     use_mpi openmpi
-    background yawatch --deadlock 6s --capture rounds -- "${MPIRUN[@]}" -np 2 "$RANKS" held
+    background yawatch --deadlock 6s --on-warning "$UNTIL_ACTED" --capture rounds -- "${MPIRUN[@]}" -np 2 "$RANKS" held
     logged "For more time: yawatch --snooze $WATCHER"
+    await test -s pid.0
     yawatch --snooze "$(<pid.0)" 10m
+    touch acted
     logged "snoozed: the job gets 10m00s more"
     rounds_pass 15
     touch go
@@ -193,7 +199,7 @@ while not os.path.exists("detach"):
     use_mpi openmpi
     yawatch --doctor | grep -q 'attach.*yes' || lacking "needs ptrace_scope 0, or root"
     background "${MPIRUN[@]}" -np 2 "$RANKS" held
-    await test -s pid.1
+    await test -s pid.0 -a -s pid.1
     run -0 yawatch --deadlock 1s --breakpoints ptrace --report report.json --attach "$(<pid.1)"
     [[ $output == "yawatch: deadlock:"*"ranks 0-1"*"MPI_Recv"*"ranks.c:"* ]]
     reports .verdict '"deadlock"'
@@ -201,7 +207,7 @@ while not os.path.exists("detach"):
     finishes_with 0
     rm go pid.*
     background "${MPIRUN[@]}" -np 2 "$RANKS" reductions
-    await test -s pid.1
+    await test -s pid.0 -a -s pid.1
     run -0 yawatch --attach "$WATCHER"
     [[ $output == *"making progress"* ]]
     touch go
@@ -212,7 +218,7 @@ while not os.path.exists("detach"):
     use_mpi openmpi
     yawatch --doctor | grep -q 'attach.*yes' || lacking "needs ptrace_scope 0, or root"
     background yawatch --deadlock 1h --breakpoints off -- "${MPIRUN[@]}" -np 2 "$RANKS" held
-    await test -s pid.1
+    await test -s pid.0 -a -s pid.1
     # Each may take the other's look for a debugger's, and then says that it cannot tell.
     run -0 yawatch --deadlock 1s --attach "$WATCHER"
     [[ $output == *"waiting in MPI_Recv"* && $output != *"making progress"* ]]

@@ -42,11 +42,11 @@ def ctrl_c():
 
 
 def ctrl_z():
-    press("yawatch --stall 3s -- bash -c 'echo began$((1+1)); until [ -e go ]; do sleep 0.1; done; exit 7'\n")
+    press("yawatch --stall 8s -- bash -c 'echo began$((1+1)); until [ -e go ]; do sleep 0.1; done; exit 7'\n")
     expect("began2")
     press("\x1a")
     expect("Stopped")
-    time.sleep(4)  # the suspension that must not count
+    time.sleep(9)  # the suspension that must not count
     press("fg; echo status=$?\n")
     expect("exit 7'")
     time.sleep(0.5)  # long enough for a verdict that was wrongly due
