@@ -24,8 +24,17 @@ absent() { ! compgen -G "$1" >/dev/null; }
 job() { yastatus --json -j "$1" | jq -r ".jobs[0] | $2"; }
 job_is() { [[ $(job "$1" "$2") == "$3" ]]; }
 history_of() { job "$1" '[.attempts[] | .verdict + "@" + .host] | join(" ")'; }
+job_has() { has "$(job "$1" "$2")" "$3"; }
 node() { yanodes --json | jq -r ".nodes[] | select(.host == \"$1\") | $2"; }
 node_is() { [[ $(node "$1" .state) == "$2" ]]; }
+
+# Until it has ended, it could still answer a client or start a helper.
+kill_queue() {
+    local pid
+    pid=$(<"$YAWATCH_STATE_DIR/yaqueued.pid")
+    kill -KILL "$pid"
+    await sh -c "! grep -qs '^State:.[^ZX]' /proc/$pid/task/*/status"
+}
 
 configure() {
     printf '%s\n' '[queue]' "$@" >"$YAWATCH_SITE_CONFIG"
