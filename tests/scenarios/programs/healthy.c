@@ -352,8 +352,10 @@ static void licence_wait(void)
 
 static void locked_file(void)
 {
-    if (rank == 0 && flock(open("data", O_RDWR | O_CREAT, 0600), LOCK_EX) != 0)
-        exit(1);
+    if (rank == 0) {
+        close(creat("waiting", 0600));
+        require(flock(open("data", O_RDWR | O_CREAT, 0600), LOCK_EX) == 0, "data");
+    }
     MPI_Barrier(WORLD);
 }
 
