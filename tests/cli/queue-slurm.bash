@@ -24,8 +24,16 @@ slurm_lists() {
     [[ $(squeue --noheader --states=all --sort=i --format="$1" | paste -sd ' ') == "$2" ]]
 }
 
+# submit_ranks [ARGUMENT]: Debian's srun dies of SIGSEGV by itself, about once in 500 starts. If no rank has run by
+# then, the job starts it again, beside the step that it may have left.
+submit_ranks() {
+    OMPI_MCA_btl=self,tcp yasub -N 2 --stall 4s --grace 1s -- bash -c 'srun "$@"; status=$?
+        ((status == 139)) && ! compgen -G "joined.slurm.pmix.$SLURM_JOB_ID.*" || exit $status
+        exec srun --overlap "$@"' bash --mpi=pmix ./ranks "$@"
+}
+
 stall_and_rerun() {
-    OMPI_MCA_btl=self,tcp yasub -N 2 --stall 4s --grace 1s -- srun --mpi=pmix ./ranks
+    submit_ranks
     await job_is 1 '[.status.ranks[]?.host] | join(" ")' 'node1 node2'
     yastatus -v >view
     kill_and_await "$(queue_pid)"
@@ -40,7 +48,7 @@ stall_and_rerun() {
 }
 
 rerun_elsewhere() {
-    OMPI_MCA_btl=self,tcp yasub -N 2 --stall 4s --grace 1s -- srun --mpi=pmix ./ranks last
+    submit_ranks last
     await job_is 1 .outcome completed
     job_is 1 '.attempts[0].ranks | map(select(.suspect).host) | join(" ")' node2
     [[ $(squeue --noheader --states=all --format=%N --jobs "$(yastatus --json | jq '.jobs[0].attempts[1].slurm_job')") == 'node[1,3]' ]]
