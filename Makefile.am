@@ -18,9 +18,7 @@ check_PROGRAMS =
 check_DATA =
 EXTRA_PROGRAMS =
 noinst_LIBRARIES = libbase.a librecord.a
-dist_man_MANS =
-dist_doc_DATA =
-EXTRA_DIST = CONTRIBUTING.md LICENSE README.md bootstrap doc/demo tests/lint .clang-format .clang-tidy
+EXTRA_DIST = LICENSE bootstrap tests/lint .clang-format .clang-tidy
 CLEANFILES =
 TESTS = $(check_PROGRAMS)
 
@@ -75,6 +73,7 @@ include src/cloud/local.mk
 include src/yascheduler/local.mk
 include src/report/local.mk
 include packaging/local.mk
+include doc/local.mk
 
 .PHONY: bench
 bench:

@@ -21,10 +21,7 @@ uninstall-local:
 	rm -f '$(DESTDIR)$(moduledir)/$(VERSION).lua'
 	for name in $(COMMANDS); do rm -f '$(DESTDIR)$(completiondir)'/$$name; done
 
-dist_doc_DATA += doc/install.md
-
 snakemakedir = $(pkgdatadir)/snakemake
 dist_snakemake_DATA = etc/snakemake/config.yaml etc/snakemake/config.v8+.yaml
 dist_snakemake_SCRIPTS = etc/snakemake/job-status
-dist_doc_DATA += doc/workflows.md
 TESTS += tests/cli/workflows.bats

@@ -114,6 +114,3 @@ fuzz-ini fuzz-lines: fuzz-%: all
 	$(MKDIR_P) $@-corpus
 	bin/$@ -max_total_time=$(FUZZ_SECONDS) -max_len=10000 -verbosity=0 -print_final_stats=1 $@-corpus \
 		$(srcdir)/tests/signatures $(srcdir)/etc/signatures
-
-dist_man_MANS += doc/yawatch.1
-dist_doc_DATA += doc/configuration.md doc/figures.md doc/formats.md doc/launchers.md doc/nodes.md doc/signatures.md doc/verdicts.md

@@ -45,4 +45,3 @@ tests_unit_run_cloud_LDADD = $(CLOUD_LIBS) $(CUNIT_LIBS)
 
 TESTS += tests/cli/cloud-providers.bats
 EXTRA_DIST += tests/mocks tests/fixtures/fleet-format-1.json tests/fixtures/yascheduler.conf
-dist_doc_DATA += doc/cloud.md

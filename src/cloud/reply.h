@@ -1,4 +1,4 @@
-/* A provider's answer, checked. doc/cloud.md has the protocol. */
+/* A provider's answer, checked. doc/maintainers/providers.md has the protocol. */
 #pragma once
 
 #include "src/cloud/fleet.h"

@@ -128,6 +128,3 @@ EXTRA_DIST += tests/bench/queue.py
 .PHONY: bench-queue
 bench-queue: all
 	PATH='$(abs_builddir)/bin':"$$PATH" python3 -u $(srcdir)/tests/bench/queue.py
-
-dist_man_MANS += doc/yasub.1 doc/yastatus.1 doc/yacancel.1 doc/yactl.1 doc/yaqueued.1
-dist_doc_DATA += doc/queue.md doc/queue-slurm.md

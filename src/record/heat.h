@@ -1,4 +1,4 @@
-/* One cell of a timeline's heat map, as a letter. doc/formats.md describes the timeline. */
+/* One cell of a timeline's heat map, as a letter. doc/maintainers/formats.md describes the timeline. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-/* How one attempt went. JSON is only its stored form, which doc/formats.md describes. */
+/* How one attempt went. JSON is only its stored form, which doc/maintainers/formats.md describes. */
 #pragma once
 
 #include "src/record/json.h"

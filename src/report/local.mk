@@ -54,5 +54,3 @@ bench-history: all
 
 TESTS += tests/cli/history.bats tests/cli/reports.bats
 EXTRA_DIST += tests/programs/read-page.py tests/programs/damage-report.py tests/fixtures/report-1-timeline.json
-dist_man_MANS += doc/yareport.1 doc/yahistory.1
-dist_doc_DATA += doc/reports.md

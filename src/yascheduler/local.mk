@@ -18,6 +18,3 @@ tests_unit_run_cloud_SOURCES += \
 	tests/unit/yascheduler/task.c
 TESTS += tests/cli/yascheduler.bats
 EXTRA_DIST += tests/fixtures/queue-format-5.sql
-
-dist_man_MANS += doc/yasubmit.1
-dist_doc_DATA += doc/yascheduler.md

@@ -40,6 +40,11 @@ completes() {
     done
 }
 
+@test "the installed manual's links lead somewhere" {
+    [[ -s $INSTALLED/share/doc/yawatch/doc/tutorial.md ]]
+    "$SRCDIR/tests/programs/check-links.py" "$INSTALLED/share/doc/yawatch"
+}
+
 @test "completion offers options, actions and job ids" {
     for command in "$INSTALLED"/bin/*; do
         # shellcheck disable=SC1090

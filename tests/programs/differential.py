@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs blocking-calls bare and under each kind of breakpoint, and compares every call's outcome.
 
-It fails on any difference but those that doc/side-effects.md names as incurable, and if those are not rare.
+It fails on any difference but those that doc/reference/side-effects.md names as incurable, and if those are not rare.
 """
 import argparse
 import collections

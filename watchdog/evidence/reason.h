@@ -1,4 +1,4 @@
-/* The reasons to wait for a job. judge/rules.c says how long each is worth, and doc/verdicts.md explains
+/* The reasons to wait for a job. judge/rules.c says how long each is worth, and doc/maintainers/rules.md explains
  * them. */
 #pragma once
 

@@ -26,4 +26,3 @@ EXTRA_DIST += tests/programs/other-tool.c tests/programs/random-waits.py tests/p
 	tests/programs/wrong-tag.F90
 CLEANFILES += tests/programs/scripted-* tests/programs/waits-*
 EXTRA_DIST += tests/bench/watchdog/recorder.c
-dist_doc_DATA += doc/tracing.md

@@ -1,4 +1,4 @@
-/* The JSON report of doc/formats.md. */
+/* The JSON report of doc/maintainers/formats.md. */
 #pragma once
 
 #include "src/record/record.h"

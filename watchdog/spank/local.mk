@@ -22,4 +22,3 @@ dist_hooks_SCRIPTS = etc/hooks/chat etc/hooks/mail
 EXTRA_DIST += $(SPANK_FILES) watchdog/spank/exports.map tests/bench/site-start
 CLEANFILES += lib/yawatch/spank.so
 TESTS += tests/cli/site.bats tests/cli/site-trial.bats tests/cli/site-faults.bats
-dist_doc_DATA += doc/site.md

@@ -29,4 +29,3 @@ bin_thread_stacks_LDADD = $(WATCHDOG_LIBS)
 
 TESTS += tests/cli/python.bats
 EXTRA_DIST += tests/programs/damage-frames.py tests/programs/extension.c tests/programs/python-frames.py
-dist_doc_DATA += doc/python.md

@@ -1,4 +1,4 @@
-/* What a watch knows, in the JSON of doc/formats.md. */
+/* What a watch knows, in the JSON of doc/maintainers/formats.md. */
 #pragma once
 
 #include "watchdog/watch/watch.h"

@@ -1,7 +1,7 @@
 /* The backend that hands each attempt to Slurm as a batch job. backend.h has the contract of each call.
  *
  * Only children of the queue run Slurm's commands. They leave what they learn in the attempt's folder, where
- * a queue that starts anew finds it too. doc/queue-slurm.md describes the files. */
+ * a queue that starts anew finds it too. doc/maintainers/queue-files.md describes the files. */
 #pragma once
 
 #include "src/backends/backend.h"

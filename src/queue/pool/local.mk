@@ -58,6 +58,3 @@ EXTRA_DIST += tests/fixtures/queue-format-3.sql tests/bench/pool.py
 .PHONY: bench-pool
 bench-pool: all
 	PATH='$(abs_builddir)/bin':"$$PATH" $(srcdir)/tests/testbed/cluster 32 python3 -u $(srcdir)/tests/bench/pool.py 32
-
-dist_man_MANS += doc/yanodes.1 doc/yasetnode.1
-dist_doc_DATA += doc/pool.md

@@ -1,4 +1,4 @@
-/* Rented nodes as clients see them. doc/cloud.md has the JSON. */
+/* Rented nodes as clients see them. doc/maintainers/formats.md has the JSON. */
 #pragma once
 
 #include "src/queue/rental/rental.h"

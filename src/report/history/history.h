@@ -1,4 +1,4 @@
-/* What past attempts teach, for each engine or label. Pure; doc/reports.md explains the figures. */
+/* What past attempts teach, for each engine or label. Pure; doc/reference/reports.md explains the figures. */
 #pragma once
 
 #include "src/record/json.h"

@@ -1,4 +1,4 @@
-/* What hangs cost a whole cluster. Pure; doc/reports.md explains the figures. */
+/* What hangs cost a whole cluster. Pure; doc/reference/reports.md explains the figures. */
 #pragma once
 
 #include "src/record/json.h"

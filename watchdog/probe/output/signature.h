@@ -1,4 +1,4 @@
-/* The library of known messages. doc/signatures.md describes its files. */
+/* The library of known messages. doc/reference/signatures.md describes its files. */
 #pragma once
 
 #include <glib.h>

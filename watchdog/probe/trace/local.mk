@@ -24,7 +24,6 @@ TESTS += \
 	tests/cli/side-effects.bats \
 	tests/cli/stacks.bats
 
-dist_doc_DATA += doc/side-effects.md
 EXTRA_DIST += tests/programs/after-a-pause.c tests/programs/blocking-calls.c tests/programs/differential.py
 CLEANFILES += tests/programs/after-a-pause tests/programs/blocking-calls
 

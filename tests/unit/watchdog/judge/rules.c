@@ -31,7 +31,7 @@ static char *row_in_markdown(const struct rule *rule)
 TEST(the_manual_shows_the_same_table)
 {
     g_autofree char *page = NULL;
-    g_file_get_contents(SRCDIR "/doc/verdicts.md", &page, NULL, NULL);
+    g_file_get_contents(SRCDIR "/doc/maintainers/rules.md", &page, NULL, NULL);
     const char *table = page ? strstr(page, "| Row | Reasons |") : NULL;
     CU_ASSERT_PTR_NOT_NULL_FATAL(table);
     g_auto(GStrv) lines = g_strsplit(table ? table : "", "\n", 0);
