@@ -134,3 +134,8 @@ EOF
     run -0 yawatch "${options[@]}" -- sh -c '"$@" "$0" hang-in-shutdown >OUTPUT; exit' "$RANKS" "${MPIRUN[@]}" -np 2
     [ "$(verdicts)" = completed ]
 }
+
+@test "the diagnosis for a warning wakes a sleeper, which is not taken for a nap" {
+    run -75 yawatch --stall 4s --nap 1h --on-warning true --capture rounds -- sleep infinity
+    jq -se 'map(select(.described).reason) | length > 0 and all(. != "nap")' rounds
+}

@@ -149,6 +149,8 @@ static struct stack_sample sample_stack(void *context, G_GNUC_UNUSED int pid, in
                                      .python = read_python(json_array_get(entry, 3))};
         for (size_t k = 0; k < CALLER_REGISTERS; k++)
             seen.registers[k] = number(state, 7 + k);
+        for (size_t k = 0; k < json_array_size(part(replay, "described")); k++)
+            seen.described |= number(part(replay, "described"), k) == tid;
         g_strlcpy(seen.call, json_string_value(json_array_get(entry, 0)), sizeof seen.call);
         skip--;
     }

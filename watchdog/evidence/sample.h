@@ -144,6 +144,7 @@ struct stack_sample {
 
     uint64_t path_hash; /* of the return addresses in the program's own code */
     bool stopped;       /* taking it has woken the thread */
+    bool described;     /* a diagnosis has woken it since the sample before */
     struct python_place python;
 };
 

@@ -154,6 +154,7 @@ static enum finding take_one_sample(struct track *track, const struct probes *pr
 {
     struct stack_sample stack = probes->sample_stack(probes->context, pid, tid);
     track->was_stopped |= stack.stopped;
+    track->view.woke &= !stack.described;
     if (!is_known(&stack)) {
         bool vouched_for = track->breakpoint == BREAKPOINT_ARMED &&
                            (is_waiting_call(&track->view.stack) || ++track->failures < MOST_FAILED_SAMPLES);

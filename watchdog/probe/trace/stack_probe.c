@@ -20,6 +20,7 @@ struct stack_probe {
     struct call_breakpoints *call_breakpoints;
     struct call_breakpoints *poll_breakpoints;
     GHashTable *python_pollers; /* the tids whose samples need Python's place too */
+    GHashTable *described;      /* the tids that a diagnosis has stopped since their last sample */
 };
 
 struct stack_probe *stack_probe_new(const struct proctree *tree, struct tracer *tracer,
@@ -33,6 +34,7 @@ struct stack_probe *stack_probe_new(const struct proctree *tree, struct tracer *
                                         breakpoints,
                                         call_breakpoints_new(tree, tracer, breakpoints),
                                         call_breakpoints_new(tree, tracer, breakpoints),
+                                        g_hash_table_new(NULL, NULL),
                                         g_hash_table_new(NULL, NULL)};
     return stack_probe;
 }
@@ -43,6 +45,7 @@ void stack_probe_free(struct stack_probe *stack_probe)
     call_breakpoints_free(stack_probe->call_breakpoints);
     call_breakpoints_free(stack_probe->poll_breakpoints);
     g_hash_table_unref(stack_probe->python_pollers);
+    g_hash_table_unref(stack_probe->described);
     g_free(stack_probe);
 }
 
@@ -122,6 +125,15 @@ static void note_python_poller(struct stack_probe *stack_probe, int tid, const s
         g_hash_table_remove(stack_probe->python_pollers, GINT_TO_POINTER(tid));
 }
 
+/* Our own stops wake a sleeper, which must not pass for its own waking. Returns whether there were any. */
+static bool discount_stops(struct stack_probe *stack_probe, int tid, unsigned stops_before)
+{
+    unsigned stops = tracer_stops(stack_probe->tracer) - stops_before;
+    call_breakpoints_discount(stack_probe->call_breakpoints, tid, stops);
+    call_breakpoints_discount(stack_probe->poll_breakpoints, tid, stops);
+    return stops > 0;
+}
+
 struct stack_sample stack_probe_sample(struct stack_probe *stack_probe, int pid, int tid)
 {
     enum place failure;
@@ -130,16 +142,14 @@ struct stack_sample stack_probe_sample(struct stack_probe *stack_probe, int pid,
         unwind(stack_probe, pid, tid, QUESTION_PLACE, false, SAMPLE_TIMEOUT_US, &failure);
     if (answer ? answer->needs_more : failure == PLACE_UNKNOWN)
         answer = unwind(stack_probe, pid, tid, QUESTION_PLACE, true, SAMPLE_TIMEOUT_US, &failure);
-    stops = tracer_stops(stack_probe->tracer) - stops;
-    call_breakpoints_discount(stack_probe->call_breakpoints, tid, stops);
-    call_breakpoints_discount(stack_probe->poll_breakpoints, tid, stops);
     if (answer)
         note_python_poller(stack_probe, tid, answer);
     /* No mapping tells of an MPI that is linked statically. */
     if (answer && answer->links_mpi && proctree_find(stack_probe->tree, pid))
         proctree_find(stack_probe->tree, pid)->uses_mpi = true;
     struct stack_sample stack = answer ? answer->stack_sample : (struct stack_sample){.place = failure};
-    stack.stopped = stops > 0;
+    stack.stopped = discount_stops(stack_probe, tid, stops);
+    stack.described = g_hash_table_remove(stack_probe->described, GINT_TO_POINTER(tid));
     return stack;
 }
 
@@ -187,6 +197,7 @@ const struct exchange *stack_probe_describe(struct stack_probe *stack_probe, int
     };
     enum place failure = PLACE_UNKNOWN;
     const struct exchange *answer = NULL;
+    unsigned stops = tracer_stops(stack_probe->tracer);
     /* A rank that polls is sometimes caught between two calls, and one in Python mostly. */
     int most =
         g_hash_table_contains(stack_probe->python_pollers, GINT_TO_POINTER(tid)) ? PYTHON_TRIES : TRIES;
@@ -194,5 +205,7 @@ const struct exchange *stack_probe_describe(struct stack_probe *stack_probe, int
                         !(answer && (!in_mpi || answer->stack_sample.place == PLACE_MPI));
          tries++)
         answer = unwind(stack_probe, pid, tid, QUESTION_DESCRIBE, true, patience_us, &failure);
+    if (discount_stops(stack_probe, tid, stops))
+        g_hash_table_add(stack_probe->described, GINT_TO_POINTER(tid));
     return answer;
 }
