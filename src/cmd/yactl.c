@@ -12,12 +12,17 @@
 static const char *const actions[] = {"hold", "release", "priority", "rerun", "purge", NULL};
 
 static const char summary[] =
-    "Changes jobs, named as 7 9 12-20. The actions:\n"
-    "  hold       keep waiting jobs from starting\n"
-    "  release    let them start again\n"
-    "  priority   give waiting jobs the priority of --to\n"
-    "  rerun      queue finished jobs again; new options of yasub may follow after --\n"
-    "  purge      forget finished jobs; their output files stay";
+    "Changes jobs of the queue.\n"
+    "\n"
+    "Example:\n"
+    "  yactl rerun --failed 12-20\n"
+    "\n"
+    "Actions:\n"
+    "  hold       Keep waiting jobs from starting\n"
+    "  release    Let them start again\n"
+    "  priority   Give waiting jobs the priority of --to\n"
+    "  rerun      Queue finished jobs again; new options of yasub may follow after --\n"
+    "  purge      Forget finished jobs; their output files stay";
 
 struct details {
     char *priority;
@@ -58,12 +63,14 @@ static const char *parse(int argc, char **argv, json_t *request, GError **error)
 {
     struct details details = {0};
     const GOptionEntry entries[] = {
-        {"to", 0, 0, G_OPTION_ARG_STRING, &details.priority, "priority: higher ones start first", "N"},
-        {"failed", 0, 0, G_OPTION_ARG_NONE, &details.failed, "rerun: only those that did not complete", NULL},
-        {"new-script", 0, 0, G_OPTION_ARG_NONE, &details.new_script,
-         "rerun: copy the script anew, as it is now", NULL},
-        {"older-than", 0, 0, G_OPTION_ARG_STRING, &details.age, "purge: only those that ended this long ago",
-         "D"},
+        {"to", 0, 0, G_OPTION_ARG_STRING, &details.priority, "For priority: jobs with a higher N start first",
+         "N"},
+        {"failed", 0, 0, G_OPTION_ARG_NONE, &details.failed,
+         "For rerun: take only the jobs that did not complete", NULL},
+        {"new-script", 0, 0, G_OPTION_ARG_NONE, &details.new_script, "For rerun: use the script as it is now",
+         NULL},
+        {"older-than", 0, 0, G_OPTION_ARG_STRING, &details.age,
+         "For purge: take only the jobs that ended over D ago", "D"},
         {0},
     };
     g_autoptr(GOptionContext) parser = cli_new("yactl", "ACTION ID...", summary);

@@ -19,9 +19,12 @@
 #define EVERY_BREAKDOWN ((1U << BY_COUNT) - 1)
 
 static const char about[] =
-    "For a cluster's folder of reports: the core-hours lost in hangs, the worst jobs, and those that a dry\n"
-    "run would have killed but that finished. For the queue and for other reports: how often each engine\n"
-    "or label stalled, on which nodes, and the windows that its healthy runs suggest.";
+    "Says how often jobs have hung, what that cost, and how long yawatch should wait for them.\n"
+    "\n"
+    "Examples:\n"
+    "  yahistory --since 30d                The queue's jobs\n"
+    "  yahistory runs/*.json                Jobs that ran under yawatch --report\n"
+    "  yahistory --by user /shared/yawatch  A whole cluster's folder of reports";
 
 struct request {
     unsigned by; /* a bit for each breakdown */
@@ -155,14 +158,15 @@ int main(int argc, char **argv)
     g_auto(GStrv) paths = NULL;
     struct request request = {0};
     const GOptionEntry entries[] = {
-        {"label", 'J', 0, G_OPTION_ARG_FILENAME, &name, "Only the jobs of this label, engine or name",
+        {"label", 'J', 0, G_OPTION_ARG_FILENAME, &name, "Count only the jobs with this label, engine or name",
          "NAME"},
-        {"since", 0, 0, G_OPTION_ARG_STRING, &age, "Only those that ended in the last D, as in 30d", "D"},
+        {"since", 0, 0, G_OPTION_ARG_STRING, &age, "Count only the jobs that ended in the last D, as in 30d",
+         "D"},
         {"by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &by_names,
          "Sum by user, account, partition, program or node", "WHAT"},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &top, "List the N worst jobs, users and so on", "N"},
         {"windows", 0, 0, G_OPTION_ARG_NONE, &request.windows,
-         "Suggest windows for each program of a cluster", NULL},
+         "Suggest --stall and the like for each program of a cluster", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL},
         {"prometheus", 0, 0, G_OPTION_ARG_NONE, &request.prometheus, "Print metrics for Prometheus", NULL},
         {"html", 0, 0, G_OPTION_ARG_FILENAME, &html, "Write a page, and its jobs' post-mortems beside it",

@@ -161,14 +161,20 @@ int main(int argc, char **argv)
     gboolean dry_run = FALSE;
     gboolean return_idle = FALSE;
     const GOptionEntry entries[] = {
-        {"long", 'l', 0, G_OPTION_ARG_NONE, &table, "A table, with costs and why a node takes no jobs", NULL},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Everything, for scripts", NULL},
+        {"long", 'l', 0, G_OPTION_ARG_NONE, &table, "Print a table, with costs and why a node takes no jobs",
+         NULL},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print everything as JSON, for scripts", NULL},
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run, "Say what would be rented or returned now", NULL},
         {"return-idle", 0, 0, G_OPTION_ARG_NONE, &return_idle, "Return every idle rented node now", NULL},
         {0},
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(GOptionContext) parser = cli_new("yanodes", NULL, "Lists the nodes of the pool.");
+    g_autoptr(GOptionContext) parser =
+        cli_new("yanodes", NULL,
+                "Lists the machines on which the queue can run jobs through ssh.\n"
+                "\n"
+                "Example:\n"
+                "  yanodes -l");
     g_option_context_add_main_entries(parser, entries, NULL);
     if (g_option_context_parse(parser, &argc, &argv, &error) &&
         (argc > 1 || table + json + (dry_run || return_idle) > 1))

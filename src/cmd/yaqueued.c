@@ -50,15 +50,19 @@ int main(int argc, char **argv)
     gboolean replace = FALSE;
     gboolean stop = FALSE;
     const GOptionEntry entries[] = {
-        {"foreground", 0, 0, G_OPTION_ARG_NONE, &foreground, "Stay here, and log to standard error too",
-         NULL},
+        {"foreground", 0, 0, G_OPTION_ARG_NONE, &foreground,
+         "Stay in the foreground, and log to standard error too", NULL},
         {"replace", 0, 0, G_OPTION_ARG_NONE, &replace, "Take over from a queue that is running", NULL},
         {"stop", 0, 0, G_OPTION_ARG_NONE, &stop, "Stop the queue; running jobs go on", NULL},
         {0},
     };
     g_autoptr(GError) error = NULL;
-    g_autoptr(GOptionContext) parser =
-        cli_new("yaqueued", NULL, "Starts the queue, unless it is running. Its first client does so too.");
+    g_autoptr(GOptionContext) parser = cli_new(
+        "yaqueued", NULL,
+        "Starts the queue, unless it is running. yasub and the other commands do that by themselves.\n"
+        "\n"
+        "Example, after an upgrade or a change of configuration:\n"
+        "  yaqueued --replace");
     g_option_context_add_main_entries(parser, entries, NULL);
     if (g_option_context_parse(parser, &argc, &argv, &error) && argc > 1)
         error_set(&error, "'%s' is not an option", argv[1]);

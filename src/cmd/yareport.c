@@ -9,9 +9,12 @@
 #include "src/report/page/array_page.h"
 #include "src/report/page/page.h"
 
-static const char summary[] =
-    "Draws what happened to a job, as one HTML file that needs no network, and prints its name.\n"
-    "The job is an id of the queue, or a file of yawatch --report. Several ids, as in 1-12, share a page.";
+static const char summary[] = "Draws what happened to a job, as one HTML file, and prints the file's name.\n"
+                              "\n"
+                              "Examples:\n"
+                              "  yareport run.json    A job that ran under yawatch --report run.json\n"
+                              "  yareport 7           Job 7 of the queue\n"
+                              "  yareport 1-12        Twelve jobs on one page";
 
 static char *page_name(const char *subject, bool is_id)
 {

@@ -22,11 +22,11 @@ static const struct change {
     const char *help;
     const char *done; /* NULL for a removal */
 } changes[] = {
-    {"remove-soft", "Remove it once its jobs are home", NULL},
+    {"remove-soft", "Remove it once its jobs' results are home", NULL},
     {"remove-hard", "Cancel its jobs, and remove it", NULL},
     {"drain", "Start no more jobs on it", "Drained host"},
-    {"release", "Undo a drain or a quarantine", "Released host"},
-    {"give-up", "Rerun an unknown node's jobs now", "Gave up on host"},
+    {"release", "Let it take jobs again, after a drain or a quarantine", "Released host"},
+    {"give-up", "Stop waiting for it to answer, and rerun its jobs", "Gave up on host"},
 };
 
 struct arguments {
@@ -92,12 +92,15 @@ static bool parse(int argc, char **argv, struct arguments *arguments, GError **e
     char **identities = NULL;
     char **options = NULL;
     const GOptionEntry settings[] = {
-        {"identity", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &identities, "A private key to log in with",
+        {"identity", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &identities, "Log in with this private key",
          "FILE"},
         {"jump", 'J', 0, G_OPTION_ARG_FILENAME, &jump, "Reach it through this host", "[USER@]HOST"},
-        {"ssh-option", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &options, "As ssh's -o", "NAME=VALUE"},
-        {"folder", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Where jobs run on it (yawatch-pool)", "PATH"},
-        {"skip-setup", 0, 0, G_OPTION_ARG_NONE, &skip_setup, "Install nothing but the supervisor", NULL},
+        {"ssh-option", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &options, "Give this option to ssh",
+         "NAME=VALUE"},
+        {"folder", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Run its jobs below this folder (yawatch-pool)",
+         "PATH"},
+        {"skip-setup", 0, 0, G_OPTION_ARG_NONE, &skip_setup, "Install none of yascheduler's engines on it",
+         NULL},
         {0},
     };
     gboolean chosen[G_N_ELEMENTS(changes)] = {0};
@@ -105,8 +108,13 @@ static bool parse(int argc, char **argv, struct arguments *arguments, GError **e
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         switches[i] =
             (GOptionEntry){changes[i].name, 0, 0, G_OPTION_ARG_NONE, &chosen[i], changes[i].help, NULL};
-    g_autoptr(GOptionContext) parser = cli_new("yasetnode", "[USER@]HOST[:PORT][~CORES]",
-                                               "Adds a node to the pool, and installs the supervisor there.");
+    g_autoptr(GOptionContext) parser =
+        cli_new("yasetnode", "[USER@]HOST[:PORT][~CORES]",
+                "Adds a machine on which the queue can run jobs through ssh, or drains or removes one.\n"
+                "\n"
+                "Examples:\n"
+                "  yasetnode node1\n"
+                "  yasetnode --remove-soft node1");
     g_option_context_add_main_entries(parser, settings, NULL);
     g_option_context_add_main_entries(parser, switches, NULL);
     if (g_option_context_parse(parser, &argc, &argv, error) && check_one_host(argc, argv, error) &&

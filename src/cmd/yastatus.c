@@ -11,14 +11,14 @@ static const struct mode {
     int (*run)(json_t *selection);
     const char *help;
 } modes[] = {
-    {"long", 'l', status_table, "A table, with finished jobs"},
-    {"view", 'v', status_detail, "Attempts, ranks, errors and last output"},
-    {"info", 'i', status_info, "Tab-separated task_id=, status=, label= and ip="},
-    {"json", 0, status_json, "Everything, with finished jobs, as JSON"},
-    {"outcome", 0, status_outcome, "One word for each job, such as running or completed"},
-    {"wait", 0, status_wait, "Wait for them; exit 0 only if all completed"},
-    {"watch", 0, status_watch, "A live view, with each rank's recent CPU"},
-    {"follow", 'f', status_follow, "Stream one job's output until it ends"},
+    {"long", 'l', status_table, "Print a table that says why each job waits or has ended"},
+    {"view", 'v', status_detail, "Show each job's attempts, ranks, errors and last output"},
+    {"info", 'i', status_info, "Print task_id=, status=, label= and ip=, with tabs between them"},
+    {"json", 0, status_json, "Print everything as JSON, for scripts"},
+    {"outcome", 0, status_outcome, "Print one word for each job, such as running or completed"},
+    {"wait", 0, status_wait, "Wait for the jobs, and exit with 0 only if all have completed"},
+    {"watch", 0, status_watch, "Show a live view, with each rank's CPU use"},
+    {"follow", 'f', status_follow, "Print one job's output as it comes"},
 };
 
 struct choices {
@@ -42,15 +42,15 @@ static bool parse(int argc, char **argv, struct choices *choices, GError **error
 {
     GOptionEntry entries[G_N_ELEMENTS(modes) + 6] = {
         {"jobs", 'j', G_OPTION_FLAG_IN_MAIN | G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK,
-         (void *)on_jobs, "Only these jobs, such as 7 9 12-20", "ID..."},
+         (void *)on_jobs, "Show only these jobs, as in 7 9 12-20", "ID..."},
         {"label", 'J', G_OPTION_FLAG_IN_MAIN, G_OPTION_ARG_FILENAME, &choices->label,
-         "Only the jobs with this label", "TEXT"},
+         "Show only the jobs with this label", "TEXT"},
         {"failed", 0, G_OPTION_FLAG_IN_MAIN, G_OPTION_ARG_NONE, &choices->failed,
-         "Only the jobs that failed or hung", NULL},
+         "Show only the jobs that failed or hung", NULL},
         {"since", 0, G_OPTION_FLAG_IN_MAIN, G_OPTION_ARG_STRING, &choices->age,
          "Leave out those that ended over D ago, as in 12h", "D"},
         {"convergence", 'o', G_OPTION_FLAG_IN_MAIN, G_OPTION_ARG_NONE, &choices->convergence,
-         "With -v, how far CRYSTAL has converged", NULL},
+         "With -v, show how far CRYSTAL has converged", NULL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(modes); i++)
         entries[i + 5] = (GOptionEntry){modes[i].name,
@@ -60,8 +60,13 @@ static bool parse(int argc, char **argv, struct choices *choices, GError **error
                                         &choices->chosen[i],
                                         modes[i].help,
                                         NULL};
-    g_autoptr(GOptionContext) parser = cli_new(
-        "yastatus", NULL, "Lists the unfinished jobs as ID and TO_DO or RUNNING, or the chosen ones.");
+    g_autoptr(GOptionContext) parser =
+        cli_new("yastatus", NULL,
+                "Shows the queue's jobs. Without options, it lists those that are unfinished.\n"
+                "\n"
+                "Examples:\n"
+                "  yastatus -l --since 12h    What happened last night\n"
+                "  yastatus -v -j 7           What job 7 is doing");
     GOptionGroup *group = g_option_group_new("view", "Views:", "Show the views alone", choices, NULL);
     g_option_group_add_entries(group, entries);
     g_option_context_add_group(parser, group);

@@ -72,7 +72,11 @@ int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GOptionContext) parser =
-        cli_new("yasubmit", "SCRIPT", "Queues a job for the engine that SCRIPT names, as yascheduler does.");
+        cli_new("yasubmit", "SCRIPT",
+                "Queues a job for an engine of yascheduler's configuration. For other jobs, use yasub.\n"
+                "\n"
+                "Example:\n"
+                "  echo ENGINE=pcrystal >job.sh; yasubmit job.sh");
     if (g_option_context_parse(parser, &argc, &argv, &error) && argc != 2)
         error_set(&error, "name one script; see yasubmit --help");
     if (error)

@@ -30,36 +30,46 @@ struct request {
 };
 
 static const char summary[] =
-    "Runs an MPI job, reaps it if it hangs, and says which rank was stuck and why.\n"
+    "Runs an MPI job. If the job hangs, yawatch says which rank is stuck and why, and ends it.\n"
     "\n"
-    "  yawatch [OPTION...] [--] COMMAND...\n"
-    "  yawatch --scan [--json] [FILE...]\n"
-    "  yawatch --attach PID\n"
-    "  yawatch --job SLURM-JOB-ID\n"
-    "  yawatch --snooze PID [D]";
+    "Examples:\n"
+    "  yawatch --retries 2 -- mpirun ./solver    Watch a job, and rerun it if it hangs\n"
+    "  yawatch --trace on -- mpirun ./solver     Learn who waits for whom in a deadlock\n"
+    "  yawatch --job 4711                        Diagnose a Slurm job that is already running\n"
+    "  yawatch --snooze 30412 3h                 Give a suspected job three more hours\n"
+    "  yawatch --scan slurm-4711.out             Find the cause of a failure in a log";
 
 static const char description[] =
-    "D is 90, 90s, 1.5m, 2h, 1:30:00 or off.\n"
+    "Defaults are in brackets. Write a duration D as 90s, 1.5m, 2h, 1:30:00 or off.\n"
     "\n"
-    "The exit status is the job's own, or: 75 reaped, and a rerun may help; 70 reaped, and it will not;\n"
-    "124 time limit; 125 yawatch's own error; 126 cannot execute; 127 not found. See man yawatch.";
+    "The exit status is the job's own, unless yawatch has ended the job as hung. Then it is 75,\n"
+    "or 70 if a rerun would not help. man yawatch has the details.";
+
+/* We load no locale, and GLib would then print its "[OPTION…]" as "[OPTION?]". */
+static void print_help(const char *text)
+{
+    fputs(text, stdout);
+}
 
 static bool parse_arguments(struct request *request, struct settings *settings, int *argc, char ***argv,
                             GError **error)
 {
     const GOptionEntry entries[] = {
-        {"scan", 0, 0, G_OPTION_ARG_NONE, &request->scan, "Name the cause in finished logs", NULL},
-        {"attach", 0, 0, G_OPTION_ARG_FILENAME, &request->attach, "Diagnose a running job; never kills",
+        {"scan", 0, 0, G_OPTION_ARG_NONE, &request->scan, "Name the cause of the failure in each log file",
+         NULL},
+        {"attach", 0, 0, G_OPTION_ARG_FILENAME, &request->attach, "Diagnose a running job, without ending it",
          "PID"},
-        {"job", 0, 0, G_OPTION_ARG_FILENAME, &request->job, "The same for a Slurm job, on all its nodes",
+        {"job", 0, 0, G_OPTION_ARG_FILENAME, &request->job, "Diagnose a running Slurm job, on all its nodes",
          "ID"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "Print JSON, with --scan, --attach or --job", NULL},
-        {"snooze", 0, 0, G_OPTION_ARG_FILENAME, &request->snooze, "Give a watched job D more (1h)", "PID"},
-        {"doctor", 0, 0, G_OPTION_ARG_NONE, &request->doctor, "Tell what can be seen on this machine", NULL},
+        {"snooze", 0, 0, G_OPTION_ARG_FILENAME, &request->snooze,
+         "Give a watched job more time; a duration may follow (1h)", "PID"},
+        {"doctor", 0, 0, G_OPTION_ARG_NONE, &request->doctor, "Tell what yawatch can see on this machine",
+         NULL},
         {"show-config", 0, 0, G_OPTION_ARG_NONE, &request->show_config,
-         "Print the settings and their origins", NULL},
+         "Print each setting, and where it came from", NULL},
         {"capture", 0, 0, G_OPTION_ARG_FILENAME, &request->capture,
-         "Write every sample down, for a bug report", "FILE"},
+         "Write down all that yawatch sees, for a bug report", "FILE"},
         {"version", 0, 0, G_OPTION_ARG_NONE, &request->version, "Print the version", NULL},
         {"record", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &request->record, NULL, NULL},
         {"site", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &request->site, NULL, NULL},
@@ -68,7 +78,8 @@ static bool parse_arguments(struct request *request, struct settings *settings, 
         {"sweep", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &request->sweep, NULL, NULL},
         {NULL},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new("[--] COMMAND...");
+    g_set_print_handler(print_help);
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context, description);
     g_option_context_add_main_entries(context, entries, NULL);

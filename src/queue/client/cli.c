@@ -72,8 +72,8 @@ bool cli_parse_targets(GOptionContext *parser, int *argc, char ***argv, json_t *
     g_autofree char *label = NULL;
     gboolean all = FALSE;
     const GOptionEntry entries[] = {
-        {"label", 'J', 0, G_OPTION_ARG_FILENAME, &label, "The jobs with this label", "TEXT"},
-        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Every job", NULL},
+        {"label", 'J', 0, G_OPTION_ARG_FILENAME, &label, "Choose the jobs with this label", "TEXT"},
+        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Choose every job", NULL},
         {0},
     };
     g_option_context_add_main_entries(parser, entries, NULL);

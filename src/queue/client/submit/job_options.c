@@ -188,27 +188,27 @@ static const struct option {
     option_fn *set;
     const char *help; /* NULL for sbatch's name of another option */
 } table[] = {
-    {"cores", 'n', "N", set_cores, "Cores of its own (as its mpirun asks, else 1)"},
-    {"label", 'J', "TEXT", set_label, "A name to show and to select it by"},
-    {"output", 'o', "PATH", set_output, "Its output (yawatch-%j.%t.out)"},
-    {"error", 'e', "PATH", set_error, "Its standard error (with its output)"},
-    {"chdir", 'D', "FOLDER", set_folder, "Where it runs (here)"},
-    {"priority", 0, "N", set_priority, "Higher ones start first (0)"},
-    {"array", 'a', "INDICES", set_array, "A job for each of 1-10, 0-90:10 or 1-100%4"},
+    {"cores", 'n', "N", set_cores, "Give the job N cores (as many as its mpirun has ranks, or 1)"},
+    {"label", 'J', "TEXT", set_label, "Give the job a name"},
+    {"output", 'o', "PATH", set_output, "Write its output here (yawatch-%j.%t.out, with id and attempt)"},
+    {"error", 'e', "PATH", set_error, "Write its standard error here (with its output)"},
+    {"chdir", 'D', "FOLDER", set_folder, "Run it in this folder (the current one)"},
+    {"priority", 0, "N", set_priority, "Start it before jobs with a lower number (0)"},
+    {"array", 'a', "INDICES", set_array, "Queue a job for each index, as in 1-10, 0-90:10 or 1-100%4"},
     {"after", 0, "IDS", add_after, "Run once these jobs have completed"},
     {"after-any", 0, "IDS", add_after_any, "Run once these jobs have ended in any way"},
     {"hold", 'H', NULL, set_hold, "Wait for yactl release"},
     {"slurm", 0, NULL, set_slurm, "Run it through Slurm; -p, -A, -N and --sbatch imply this"},
     {"local", 0, NULL, set_local, "Run it here, whatever the default is"},
-    {"pool", 0, NULL, set_pool, "Run it on a node of the pool; the next four imply this"},
-    {"input", 0, "PATH", add_input, "A file or folder to take along, as it is now"},
-    {"fetch", 0, "GLOB", add_fetch, "Files or folders to bring home"},
-    {"env", 0, "NAME[=VALUE]", add_variable, "A variable to take along"},
-    {"whole-node", 0, NULL, set_whole_node, "All the cores of its node"},
-    {"partition", 'p', "NAME", set_partition, "Slurm's partition"},
-    {"account", 'A', "NAME", set_account, "Slurm's account"},
-    {"nodes", 'N', "N", set_nodes, "How many of Slurm's nodes"},
-    {"sbatch", 0, "OPTIONS", add_for_sbatch, "Any of sbatch's, as in --sbatch='--qos long'"},
+    {"pool", 0, NULL, set_pool, "Run it on a machine added by yasetnode; the next four imply this"},
+    {"input", 0, "PATH", add_input, "Take this file or folder along, as it is now"},
+    {"fetch", 0, "GLOB", add_fetch, "Bring these files or folders home"},
+    {"env", 0, "NAME[=VALUE]", add_variable, "Take this variable along"},
+    {"whole-node", 0, NULL, set_whole_node, "Give it all the cores of its node"},
+    {"partition", 'p', "NAME", set_partition, "Use this partition of Slurm"},
+    {"account", 'A', "NAME", set_account, "Use this account of Slurm"},
+    {"nodes", 'N', "N", set_nodes, "Ask Slurm for N nodes"},
+    {"sbatch", 0, "OPTIONS", add_for_sbatch, "Pass options on to sbatch, as in --sbatch='--qos long'"},
     {"ntasks", 0, "N", set_cores, NULL},
     {"job-name", 0, "TEXT", set_label, NULL},
 };
@@ -244,10 +244,15 @@ static GOptionContext *new_parser(struct job_options *options, bool command_line
         g_option_group_new("job", "Job options:", "Show the job options alone", options, NULL);
     g_option_group_add_entries(group, entries);
     GOptionContext *parser =
-        command_line ? cli_new("yasub", "[--] COMMAND... | SCRIPT [ARGUMENT...]",
-                               "Queues a job to run under yawatch, and prints its id. A SCRIPT is copied\n"
-                               "now, and may give any of these options on #YA lines.")
-                     : g_option_context_new(NULL);
+        command_line
+            ? cli_new("yasub", "[--] COMMAND... | SCRIPT [ARGUMENT...]",
+                      "Queues a job to run under yawatch, and prints its id. A SCRIPT may give any of these\n"
+                      "options on lines that start with #YA. Defaults are in brackets.\n"
+                      "\n"
+                      "Examples:\n"
+                      "  yasub -- mpirun -np 8 ./solver\n"
+                      "  yasub --array 1-20 --stall 30m run.sh")
+            : g_option_context_new(NULL);
     g_option_context_set_help_enabled(parser, command_line);
     g_option_context_add_group(parser, group);
     g_option_context_add_group(parser, settings_option_group(options->settings));
