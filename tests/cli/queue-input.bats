@@ -271,3 +271,14 @@ left_alone() {
     PATH=$BUILDDIR/bin yasub --slurm /bin/true
     refused 1 "job 1: failed (Slurm's commands are not in the job's PATH)" yastatus --wait
 }
+
+@test "an output name that is too long is refused for a rerun too" {
+    name=$(printf 'x%.0s' {1..250})
+    yastatus --wait -j "$(yasub --array 1,1000000 true)"
+    refused 1 'too long' yactl rerun 1 -- -o "$name-output"
+    refused 1 'too long' yactl rerun 1 -- -o "$name%a"
+    refused 2 "--since: '12' needs a unit" yastatus --since 12
+    yactl rerun 1 -- -o "$name-fits"
+    yastatus --wait
+    [[ -e $name-fits ]]
+}

@@ -57,7 +57,7 @@ def explain(kind, line):
         return None
     if kind == "ptrace" and " ignored-signal:" in line:
         return "a first ignored signal"
-    return "a look at a running thread"
+    return "a stack sample of a running thread"
 
 
 def main():
@@ -87,7 +87,7 @@ def main():
         armed = sum(runs[kind, seed].result()[1] for seed in seeds)
         print(f"{kind}: {calls} calls, {armed} of {options.seeds} runs armed before the first, {found[None]} unexplained",
               *(f"; {count} by {cause}" for cause, count in found.items() if cause), sep="")
-        good &= armed > 0 and not found[None] and found["a look at a running thread"] <= 4 + calls // 200
+        good &= armed > 0 and not found[None] and found["a stack sample of a running thread"] <= 4 + calls // 200
     return 0 if good else 1
 
 

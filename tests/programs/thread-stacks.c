@@ -55,10 +55,10 @@ int main(int argc, char **argv)
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child_signal, NULL);
-    struct family *family = family_new(0);
+    struct proctree *tree = proctree_new(0);
     struct tracer *tracer = tracer_new(NULL, NULL, NULL);
     struct unwinder *unwinder = unwinder_new(await_answer, NULL);
-    struct stack_probe *probe = stack_probe_new(family, tracer, unwinder, BREAKPOINTS_OFF);
+    struct stack_probe *probe = stack_probe_new(tree, tracer, unwinder, BREAKPOINTS_OFF);
     bool timed = argc > 1 && strcmp(argv[1], "--time") == 0;
     for (int i = 0; timed && i < 5; i++)
         print_time(probe, argv + 2);
@@ -67,6 +67,6 @@ int main(int argc, char **argv)
     stack_probe_free(probe);
     unwinder_free(unwinder);
     tracer_free(tracer);
-    family_free(family);
+    proctree_free(tree);
     return 0;
 }

@@ -35,7 +35,7 @@ static void simulate(int index, const char *name, GString *round, GString *listi
     g_autoptr(GArray) views = g_array_new(FALSE, FALSE, sizeof(struct rank_view));
     g_autoptr(json_t) entries = json_array();
     for (int rank = index * RANKS; rank < (index + 1) * RANKS; rank++) {
-        struct rank_view view = {.rank = rank, .stance = STANCE_HELD};
+        struct rank_view view = {.rank = rank, .status = RANK_HELD};
         g_strlcpy(view.call, rank == ABSENT ? "MPI_Recv" : "MPI_Barrier", sizeof view.call);
         g_array_append_val(views, view);
         json_t *entry = json_pack("{si ss ss ss s[]}", "rank", rank, "host", name, "doing", view.call,
@@ -47,7 +47,7 @@ static void simulate(int index, const char *name, GString *round, GString *listi
                                             "libmpi.so.40", "offset", 123456));
         json_array_append_new(entries, entry);
     }
-    struct summary summary = {.ranks = views, .stances[STANCE_HELD] = RANKS};
+    struct summary summary = {.ranks = views, .statuses[RANK_HELD] = RANKS};
     struct digest digest = digest_of_summary(&summary);
     digest.processes = digest.accounted = RANKS;
     digest.size = NODES * RANKS;

@@ -21,7 +21,7 @@ static void half_in_a_barrier(struct fake_notes *job, int rank)
 
 static void halo_exchange(struct fake_notes *job, int rank)
 {
-    job->ranks[rank].stance = rank == 777 ? STANCE_ASLEEP : STANCE_HELD;
+    job->ranks[rank].status = rank == 777 ? RANK_ASLEEP : RANK_HELD;
     for (size_t i = 0; rank != 777 && i < G_N_ELEMENTS(steps); i++) {
         fake_notes_call(job, rank, RECORDED_Irecv, (rank + steps[i]) % SIZE, 1, FAKE_HALO);
         fake_notes_call(job, rank, RECORDED_Isend, (rank + steps[i]) % SIZE, 1, FAKE_HALO);
