@@ -18,7 +18,7 @@ build() {
         [[ $output -nt $source ]] && return
         OMPI_CC=cc "$@" -O1 -g -pthread "$source" -o "$output.$$"
         mv "$output.$$" "$output"
-    } 8<"$source"
+    } 8<"$PROGRAMS"
 }
 
 # use_mpi openmpi|openmpi5|mpich: sets MPIRUN and MPICC, and RANKS to tests/programs/ranks.c built for it.
