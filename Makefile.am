@@ -20,7 +20,8 @@ EXTRA_PROGRAMS =
 noinst_LIBRARIES = libbase.a librecord.a
 EXTRA_DIST = LICENSE bootstrap tests/lint .clang-format .clang-tidy
 CLEANFILES =
-TESTS = $(check_PROGRAMS)
+# `./bootstrap check-wide` sets WIDE_TESTS. It must have no value here, or automake would put that in its place.
+TESTS = $(WIDE_TESTS) $(check_PROGRAMS)
 
 libbase_a_SOURCES = \
 	src/base/child.c src/base/child.h \

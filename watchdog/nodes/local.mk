@@ -22,8 +22,4 @@ TESTS += \
 	tests/cli/nodes-sites.bats \
 	tests/cli/job.bats \
 	tests/cli/nodes-schedulers.bats \
-	tests/cli/nodes-torch.bats \
-	$(FOREIGN_TESTS)
-
-# `./bootstrap check-wide` sets it to the tests that need other people's MPIs, schedulers, containers and applications.
-FOREIGN_TESTS =
+	tests/cli/nodes-torch.bats
