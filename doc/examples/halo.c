@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { BOUNDARY = 17, RESULT = 71 };
+static const int BOUNDARY = 17, RESULT = 71;
 
 static void exchange(int rank, int step, double *value)
 {
