@@ -20,8 +20,7 @@ EXTRA_PROGRAMS =
 noinst_LIBRARIES = libbase.a librecord.a
 EXTRA_DIST = LICENSE bootstrap tests/lint .clang-format .clang-tidy
 CLEANFILES =
-# `./bootstrap check-wide` sets WIDE_TESTS. It must have no value here, or automake would put that in its place.
-TESTS = $(WIDE_TESTS) $(check_PROGRAMS)
+TESTS = $(check_PROGRAMS)
 
 libbase_a_SOURCES = \
 	src/base/child.c src/base/child.h \
@@ -83,6 +82,8 @@ bench:
 	$(MAKE) bench-history
 	if [ "$$(id -u)" = 0 ]; then $(MAKE) bench-pool; else echo "bench-pool is left out: it needs root"; fi
 
-.PHONY: print-cppflags
+.PHONY: print-cppflags print-tests
+print-tests:
+	@echo $(TESTS)
 print-cppflags:
 	@printf '%s ' $(AM_CPPFLAGS); echo
