@@ -39,8 +39,9 @@ lammps_is_requeued() {
     rm -r "$home"
 }
 
-@test "the demo shows a job being watched, reaped, requeued and finished" {
+@test "the demo names a deadlock's cause, and shows a job being reaped, requeued and finished" {
     use_mpi openmpi
-    run -0 "$SRCDIR/doc/demo/run" 3>&-
-    [[ $output == *"MPI_Allreduce"*"yawatch: stall"*"the others wait for this rank"*"step 8"*"completed"* ]]
+    run -0 "$SRCDIR/doc/examples/demo" 3>&-
+    [[ $output == *"deadlock: rank 1 waits for tag 17 from rank 0, which sent it tag 71"*"? RESULT : BOUNDARY"* ]]
+    [[ $output == *"yawatch: stall"*"the others wait for this rank"*"step 6"*"completed"* ]]
 }

@@ -139,3 +139,12 @@ EOF
     run -75 yawatch --stall 4s --nap 1h --on-warning true --capture rounds -- sleep infinity
     jq -se 'map(select(.described).reason) | length > 0 and all(. != "nap")' rounds
 }
+
+@test "a snooze is confirmed in a terminal, and is silent elsewhere" {
+    background yawatch -- sh -c 'echo started; exec sleep infinity'
+    logged started
+    run -0 yawatch --snooze "$WATCHER" 90m
+    [[ -z $output ]]
+    run -0 python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' yawatch --snooze "$WATCHER" 90m </dev/null
+    [[ $output == 'yawatch: snoozed: the job gets 1h30m more'* ]]
+}

@@ -91,9 +91,12 @@ static void update_thread(struct usage *usage, struct process_record *process, i
     struct thread_usage *used = &thread->usage;
     int64_t run_us = now->run_us - last->run_us;
     double cpu = share_of(usage, run_us);
-    /* The kernel counts a wait only when it ends, so a thread that got no core all round shows nothing. */
-    bool starved = now->state == 'R' && run_us == 0 && !is_new;
-    double queue = starved ? 1 : share_of(usage, now->queue_us - last->queue_us);
+    /* The kernel counts a wait only when it ends, so a thread that got no core all round shows nothing. One
+     * that was asleep when the round began may have woken just now. */
+    bool starved = now->state == 'R' && last->state == 'R' && run_us == 0;
+    /* A program that waited for a core only to start and fall asleep has wanted none since. */
+    bool only_started = is_new && now->state == 'S' && cpu < MAIN_THREAD_SHARE;
+    double queue = starved ? 1 : only_started ? 0 : share_of(usage, now->queue_us - last->queue_us);
     smooth(usage, &used->cpu, cpu);
     smooth(usage, &used->queue, queue);
     used->ran = run_us > 0 || now->state == 'R';

@@ -1,9 +1,11 @@
 #include "watchdog/modes/modes.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "src/base/duration.h"
 #include "src/base/error.h"
+#include "src/base/text.h"
 #include "src/record/verdict.h"
 #include "watchdog/probe/proc/procfile.h"
 #include "watchdog/probe/proc/proctable.h"
@@ -28,8 +30,13 @@ static bool send_snooze(int pid, int64_t duration_us, GError **error)
             return error_set(error, "--snooze: process %d is neither a yawatch of yours nor part of its job",
                              pid);
     int seconds = (int)CLAMP((duration_us + SECOND_US - 1) / SECOND_US, 1, G_MAXINT);
-    return sigqueue(row.pid, SIGNAL_SNOOZE, (union sigval){.sival_int = seconds}) == 0 ||
-           error_from_errno(error, "--snooze: process %d", row.pid);
+    if (sigqueue(row.pid, SIGNAL_SNOOZE, (union sigval){.sival_int = seconds}) != 0)
+        return error_from_errno(error, "--snooze: process %d", row.pid);
+    /* In a hook or a script, the job's own output says so. */
+    g_autofree char *length = duration_format(seconds * SECOND_US);
+    if (isatty(STDERR_FILENO))
+        text_complain("yawatch", "snoozed: the job gets %s more", length);
+    return true;
 }
 
 int snooze_job(int pid, const char *duration, GError **error)

@@ -64,3 +64,33 @@ TEST(what_a_child_was_seen_to_write_is_not_counted_again_when_it_is_collected)
     usage_free(usage);
     fake_job_end(&job);
 }
+
+TEST(a_sleeper_that_has_just_woken_is_starved_only_if_it_stays_without_a_core)
+{
+    struct fake_job job = fake_job_start((struct fake_thread[FAKE_THREADS]){{SCRIPT}});
+    struct usage *usage = usage_new(60 * SECOND_US);
+    advance(&job, usage, 10);
+    job.threads[0].state = 'R';
+    advance(&job, usage, 1);
+    CU_ASSERT_FALSE(usage_of_thread(usage, 5)->running);
+    advance(&job, usage, 1);
+    CU_ASSERT_TRUE(usage_of_thread(usage, 5)->running);
+    usage_free(usage);
+    fake_job_end(&job);
+}
+
+TEST(a_new_program_that_waited_for_a_core_runs_unless_it_has_fallen_asleep)
+{
+    for (const char *state = "RS"; *state; state++) {
+        struct fake_job job = fake_job_start((struct fake_thread[FAKE_THREADS]){{RANK(0)}});
+        struct usage *usage = usage_new(60 * SECOND_US);
+        advance(&job, usage, 2);
+        job.threads[1] = (struct fake_thread){CHILD_OF(0), .state = *state, .run_us = 500};
+        fake_job_sample(&job);
+        g_array_index(job.sample.threads, struct thread_sample, 1).queue_us = FAKE_ROUND_US;
+        usage_update(usage, &job.sample);
+        CU_ASSERT_EQUAL(usage_of_thread(usage, 200)->running, *state == 'R');
+        usage_free(usage);
+        fake_job_end(&job);
+    }
+}
