@@ -16,7 +16,7 @@ system_library() {
 
 @test "every call and binding of Open MPI 5 is known" {
     [[ -n ${OPENMPI5_PREFIX:-} ]] || lacking "needs OPENMPI5_PREFIX"
-    knows_calls_of "$OPENMPI5_PREFIX"/lib/libmpi{,_mpifh,_usempif08}.so
+    knows_calls_of "$("$OPENMPI5_PREFIX/bin/mpicc" --showme:libdirs)"/libmpi{,_mpifh,_usempif08}.so
 }
 
 @test "every call and binding of MPICH is known" {

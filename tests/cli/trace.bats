@@ -132,7 +132,7 @@ runs_untraced() {
 
 @test "a program with a static MPI runs, and is not traced" {
     use_mpi mpich
-    read -ra flags < <(pkg-config --cflags mpich)
+    read -ra flags < <(pkg-config --cflags --libs-only-L mpich)
     cc -pthread "${flags[@]}" "$SRCDIR/tests/programs/waits.c" -l:libmpich.a -lhwloc -lucp -lucs -lm -o program
     runs_untraced 'MPI is linked statically' "${MPIRUN[@]}" -np 2 ./program meets
 }
