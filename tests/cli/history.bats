@@ -34,10 +34,10 @@ trial() {
         '{account: null}'
 }
 
-# summary_is FILTER EXPECTED [OPTION...]
+# summary_is FILTER EXPECTED [OPTION...]: jq 1.7 prints 120.0 as it was written, unless it has computed with it.
 summary_is() {
     local actual
-    actual=$(yahistory --json "${@:3}" reports | jq -c ".summary | $1")
+    actual=$(yahistory --json "${@:3}" reports | jq -c ".summary | (.. | numbers) += 0 | $1")
     echo "$actual"
     [[ $actual == "$2" ]]
 }

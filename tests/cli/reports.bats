@@ -99,6 +99,6 @@ report() {
     for i in {0..9}; do
         report "$i.json" completed
     done
-    [[ $(yahistory --json [1-9].json | jq -c '[.groups[0].windows[].suggested]') == '[60,60,600,7200,null]' ]]
-    [[ $(yahistory --json ./?.json | jq -c '[.groups[0].windows[].suggested]') == '[60,60,120,7200,600]' ]]
+    [[ $(yahistory --json [1-9].json | jq '[.groups[0].windows[].suggested] == [60, 60, 600, 7200, null]') == true ]]
+    [[ $(yahistory --json ./?.json | jq '[.groups[0].windows[].suggested] == [60, 60, 120, 7200, 600]') == true ]]
 }
