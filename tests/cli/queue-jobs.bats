@@ -54,7 +54,8 @@ stalls_once_and_completes() {
 }
 
 @test "an Open MPI job that stalls is reaped and requeued, and each attempt's output is kept" {
-    stalls_once_and_completes openmpi --oversubscribe
+    # Without TCP, or Open MPI 5 may complain of the machine's interfaces in the job's output.
+    stalls_once_and_completes openmpi --oversubscribe --mca btl self,vader
 }
 
 @test "an MPICH job that stalls is reaped and requeued, and each attempt's output is kept" {
