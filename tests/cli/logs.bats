@@ -131,7 +131,11 @@ cause_of() {
     shift
     # Input that never ends: Hydra dies of SIGPIPE, silently, if it passes the end on to a job that has failed.
     [[ -p input ]] || mkfifo input
-    yawatch "${QUICK[@]}" --watch errors --report report.json -- "$@" <>input >log 2>&1 || true
+    # MPICH 4.2's Hydra now and then exits with 0 after a rank has crashed: https://github.com/pmodels/mpich/issues/7057
+    for _ in {1..10}; do
+        yawatch "${QUICK[@]}" --watch errors --report report.json -- "$@" <>input >log 2>&1 || break
+        [[ $1 == mpirun.mpich ]] || break
+    done
     # Open MPI 4.1 now and then loses the one message that names the cause.
     grep -q show_help.c log || reports .cause "\"$expected\"" || { cat log; false; }
     reports '.exit_status > 0' true
@@ -179,11 +183,11 @@ with_reset_link() {
 @test "a reset link is a transport failure: MPICH" {
     use_mpi mpich
     need_root
-    # When both ranks happen to be waiting, MPICH hangs without a word.
+    # When both ranks happen to be waiting, MPICH hangs without a word. Else its message goes to a file, as above.
     for _ in 1 2 3 4 5 6 7 8; do
-        with_reset_link env UCX_TLS=tcp,self MPIR_CVAR_NOLOCAL=1 yawatch "${QUICK[@]}" --slow 3s --time 15s --report report.json -- \
-            "${MPIRUN[@]}" -np 2 "$RANKS" broadcasts >log 2>&1
-        grep -q 'UCX\|Fatal error' log && break
+        with_reset_link env UCX_TLS=tcp,self MPIR_CVAR_NOLOCAL=1 yawatch "${QUICK[@]}" --slow 3s --time 15s --watch errors \
+            --report report.json -- "${MPIRUN[@]}" -np 2 sh -c 'exec "$0" broadcasts 2>>errors' "$RANKS" >log 2>&1
+        grep -q 'UCX\|Fatal error' log errors && break
     done
-    reports .cause '"transport"'
+    reports .cause '"transport"' || { cat log errors; false; }
 }
