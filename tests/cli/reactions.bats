@@ -148,3 +148,9 @@ EOF
     run -0 python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' yawatch --snooze "$WATCHER" 90m </dev/null
     [[ $output == 'yawatch: snoozed: the job gets 1h30m more'* ]]
 }
+
+@test "ptrace's breakpoints pass their trial each time, also for a caller that blocks SIGTRAP" {
+    yawatch --doctor >bare
+    seq 100 | xargs -P 6 -I{} env --block-signal=TRAP yawatch --doctor >blocked
+    [[ $(grep 'by ptrace' blocked | sort -u) == "$(grep 'by ptrace' bare)" ]]
+}

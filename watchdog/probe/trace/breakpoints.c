@@ -1,7 +1,9 @@
 #include "watchdog/probe/trace/breakpoints.h"
 
+#include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,6 +15,8 @@
 #include "src/base/duration.h"
 
 #define TRIAL_PATIENCE_US (2 * SECOND_US)
+/* On a busy machine a trial may fail by chance, which must not leave the job without breakpoints for good. */
+#define MOST_TRIALS 3
 
 struct set {
     int tid;
@@ -25,15 +29,19 @@ struct set {
 struct breakpoints {
     struct tracer *tracer;
     enum breakpoint_choice method;
+    enum breakpoint_choice choice;
     bool tried;
+    int trials;
     GHashTable *sets;
 };
 
 struct breakpoints *breakpoints_new(struct tracer *tracer, enum breakpoint_choice choice)
 {
     struct breakpoints *breakpoints = g_new(struct breakpoints, 1);
-    *breakpoints =
-        (struct breakpoints){tracer, choice, false, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *breakpoints = (struct breakpoints){.tracer = tracer,
+                                        .method = choice,
+                                        .choice = choice,
+                                        .sets = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return breakpoints;
 }
 
@@ -129,8 +137,10 @@ enum breakpoint_state breakpoints_keep(struct breakpoints *breakpoints,
 {
     int tid = request->tid;
     size_t count = request->count;
-    if (!breakpoints->tried)
-        breakpoints->method = first_that_works(breakpoints->method);
+    if (!breakpoints->tried) {
+        breakpoints->method = first_that_works(breakpoints->choice);
+        breakpoints->trials++;
+    }
     breakpoints->tried = true;
     if (breakpoints->method == BREAKPOINTS_OFF || count == 0)
         return BREAKPOINT_UNAVAILABLE;
@@ -163,6 +173,8 @@ void breakpoints_sweep(struct breakpoints *breakpoints)
 {
     g_hash_table_foreach_remove(breakpoints->sets, remove_unless_kept, breakpoints);
     tracer_tend(breakpoints->tracer);
+    if (breakpoints->method == BREAKPOINTS_OFF && breakpoints->trials < MOST_TRIALS)
+        breakpoints->tried = false;
 }
 
 /* The trial's child dies with us, so it needs no guard. */
@@ -186,28 +198,42 @@ static void allow_sigtrap(void)
     signal(SIGTRAP, SIG_DFL);
 }
 
-bool breakpoints_work(enum breakpoint_choice method)
+/* Returns once the child can take a breakpoint: until it has run, it may block SIGTRAP or wait for a page. */
+static pid_t start_trial_child(void (*volatile target)(void))
 {
-    void (*volatile target)(void) = doze;
+    int ready[2];
+    if (pipe2(ready, O_CLOEXEC) != 0)
+        return -1;
     pid_t parent = getpid();
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         allow_sigtrap();
+        target();
+        close(ready[1]);
         while (getppid() == parent)
             target();
         _exit(0);
     }
+    close(ready[1]);
+    poll(&(struct pollfd){.fd = ready[0], .events = POLLIN}, 1, TRIAL_PATIENCE_US / MILLISECOND_US);
+    close(ready[0]);
+    return child;
+}
+
+bool breakpoints_work(enum breakpoint_choice method)
+{
+    pid_t child = start_trial_child(doze);
     if (child < 0)
         return false;
     struct tracer *tracer = tracer_new(no_guard, NULL, NULL);
     struct breakpoints *trial = breakpoints_new(tracer, method);
     trial->tried = true;
-    uint64_t address = (uintptr_t)target;
+    uint64_t address = (uintptr_t)doze;
     struct breakpoint_request request = {.pid = child, .tid = child, .addresses = &address, .count = 1};
     int64_t deadline_us = g_get_monotonic_time() + TRIAL_PATIENCE_US;
     enum breakpoint_state state = BREAKPOINT_ARMED;
-    /* A child that is still starting may not be ready to stop. */
+    /* The child may be in a call that must not be stopped just now. */
     for (int refusals = 0; state != BREAKPOINT_HIT && refusals < 10 && g_get_monotonic_time() < deadline_us;
          doze()) {
         int status;
