@@ -154,3 +154,11 @@ EOF
     seq 100 | xargs -P 6 -I{} env --block-signal=TRAP yawatch --doctor >blocked
     [[ $(grep 'by ptrace' blocked | sort -u) == "$(grep 'by ptrace' bare)" ]]
 }
+
+@test "what an agent has forked is no rank by the variables of the agent's own launcher" {
+    printf '%s\n' 'import os, signal' 'if os.fork() and not os.fork():' \
+        '    os.execvpe("sleep", ["sleep", "infinity"], {**os.environ, "RANK": "0", "WORLD_SIZE": "1"})' 'signal.pause()' >torchrun
+    run yawatch --stall 2s --silence 10s --grace 1s --report report.json -- \
+        env OMPI_COMM_WORLD_RANK=7 OMPI_COMM_WORLD_SIZE=8 /usr/bin/python3 torchrun
+    reports '.ranks | map(.rank)' '[0]'
+}

@@ -24,7 +24,7 @@ struct member {
     bool uses_mpi;
     bool uses_collectives;              /* of another library */
     struct launcher_place worker_place; /* what an agent's variables say, inherited or not */
-    bool is_around_agent;               /* it was started as a rank, but only to start the real ones */
+    bool is_around_agent; /* it only helps to start the real ranks, whatever its variables say */
     bool maps_mpi, maps_recorder, maps_notes;
     int64_t mapped_address_space;
     int64_t first_seen_us;

@@ -190,6 +190,8 @@ static void make_launcher(struct roles *roles, const struct proctree *tree, stru
     bool joins_parent = parent && parent->role != ROLE_RANK && parent->launch && !is_agent;
     if (is_agent && parent && parent->role == ROLE_RANK)
         demote_rank(tree, parent);
+    /* Until its exec, a worker has the agent's own variables, such as SLURM_PROCID. */
+    member->is_around_agent |= is_agent;
     member->role = ROLE_LAUNCHER;
     member->launch = joins_parent ? parent->launch : member->row.pid;
     roles->structured = true;
