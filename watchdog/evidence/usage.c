@@ -21,6 +21,7 @@ struct process_record {
     int64_t ended_read;
     int64_t ended_written;
     int64_t written_by_seen_children; /* which the kernel adds to its own once it collects them */
+    bool wrote_before_collecting;
 };
 
 struct usage {
@@ -131,7 +132,9 @@ static void update_ended(const struct usage *usage, struct process_record *proce
     measure(usage, &used->ended.read, take_surplus(&process->ended_read, 0), HEAVY_BYTES_PER_SECOND);
     struct meter *written = &used->ended.written;
     measure(usage, written, take_surplus(&process->ended_written, 0), HEAVY_BYTES_PER_SECOND);
-    used->collected_writer = collected && written->amount > 0;
+    /* The two counters are read one after the other, so a child's writes may show a sample before its end. */
+    used->collected_writer = collected && (written->amount > 0 || process->wrote_before_collecting);
+    process->wrote_before_collecting = !collected && written->amount > 0;
     /* They stay in the average, since a series of short programs may be heavy when none of them is. */
     int64_t counted_before = collected ? MIN(written->amount, process->written_by_seen_children) : 0;
     written->amount -= counted_before;

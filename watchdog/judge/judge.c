@@ -76,7 +76,8 @@ static enum situation update_situation(struct judge *judge, const struct summary
     if (whole->program_ended)
         judge->program_ended_us = whole->now_us + ENDING_US;
     int64_t ended_us = MAX(judge->launch_ended_us, whole->error_is_live ? 0 : judge->program_ended_us);
-    if (whole->new_ranks) {
+    /* A program ends only outside a launch, so a rank that is new beside it is the script itself. */
+    if (whole->new_ranks && !whole->program_ended) {
         judge->cleared_us = MAX(judge->cleared_us, MIN(ended_us, whole->since_us));
         ended_us = judge->launch_ended_us = judge->program_ended_us = 0;
     }

@@ -94,3 +94,18 @@ TEST(a_new_program_that_waited_for_a_core_runs_unless_it_has_fallen_asleep)
         fake_job_end(&job);
     }
 }
+
+TEST(a_child_whose_writes_show_a_sample_before_its_end_is_a_collected_writer)
+{
+    struct fake_job job = fake_job_start((struct fake_thread[FAKE_THREADS]){{SCRIPT}});
+    struct usage *usage = usage_new(60 * SECOND_US);
+    for (int round = 0; round < 4; round++) {
+        fake_job_sample(&job);
+        sample_process(&job.sample, 0)->written = 63;
+        sample_process(&job.sample, 0)->children_faults = round;
+        usage_update(usage, &job.sample);
+        CU_ASSERT_EQUAL(usage_of_process(usage, 5)->collected_writer, round == 1);
+    }
+    usage_free(usage);
+    fake_job_end(&job);
+}

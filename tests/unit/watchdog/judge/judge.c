@@ -243,6 +243,17 @@ TEST(an_error_belongs_to_its_launch)
     CU_ASSERT_EQUAL(run(&trial, MINUTES(30)), 60);
 }
 
+TEST(a_program_that_ends_in_the_scripts_first_round_takes_its_error_along)
+{
+    struct trial trial = start("a", REASONS(NAP), "");
+    print_error(&trial, true);
+    trial.summary.output.error_us += 2 * SECOND_US;
+    trial.summary.new_ranks = trial.summary.program_ended = true;
+    run(&trial, SECOND_US);
+    trial.summary.new_ranks = trial.summary.program_ended = false;
+    CU_ASSERT_EQUAL(run(&trial, MINUTES(30)), NEVER);
+}
+
 TEST(an_error_never_kills_a_job_that_works)
 {
     struct trial trial = start("aa", REASONS(COMPUTING), "");
