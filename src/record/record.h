@@ -1,4 +1,5 @@
-/* An attempt's folder: all that the supervisor and the queue share. doc/maintainers/formats.md describes its files. */
+/* An attempt's folder: all that the supervisor and the queue share. doc/maintainers/formats.md describes its
+ * files. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,5 +1,5 @@
-/* The reasons to wait for a job. judge/rules.c says how long each is worth, and doc/maintainers/rules.md explains
- * them. */
+/* The reasons to wait for a job. judge/rules.c says how long each is worth, and doc/maintainers/rules.md
+ * explains them. */
 #pragma once
 
 #include <stdint.h>

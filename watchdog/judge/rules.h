@@ -1,4 +1,5 @@
-/* The table that says how long each reason is worth waiting for. A test holds doc/maintainers/rules.md to it. */
+/* The table that says how long each reason is worth waiting for. A test holds doc/maintainers/rules.md to it.
+ */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,5 @@
-/* The queue's database. doc/maintainers/queue-files.md describes it, and no SQL is written outside this folder.
+/* The queue's database. doc/maintainers/queue-files.md describes it, and no SQL is written outside this
+ * folder.
  *
  * Every call but store_open and store_close lies between store_begin and store_commit. A call that fails
  * finds nothing and changes nothing; store_commit then says why, and undoes the whole transaction. */
