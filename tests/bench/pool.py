@@ -1,4 +1,4 @@
-"""Measures the figures in doc/pool.md. It runs on the testbed's head, with the commands in PATH."""
+"""Measures the pool's figures in doc/maintainers/figures.md. It runs on the testbed's head, with the commands in PATH."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Measures the queue's figures in doc/queue.md. The commands are taken from PATH; tsp is task-spooler."""
+"""Measures the queue's figures in doc/maintainers/figures.md. The commands are taken from PATH; tsp is task-spooler."""
 
 import argparse
 import contextlib

@@ -92,10 +92,11 @@ static struct stack_sample sample_stack(void *context, int pid, int tid)
     if (from->is_python)
         json_array_append_new(entry, NUMBERS(CAPTURE_PYTHON(FIELD)));
     json_array_append_new(json_object_get(capture->round, "looks"), entry);
-    if (seen.described && !json_object_get(capture->round, "described"))
-        json_object_set_new(capture->round, "described", json_array());
-    if (seen.described)
+    if (seen.described) {
+        if (!json_object_get(capture->round, "described"))
+            json_object_set_new(capture->round, "described", json_array());
         json_array_append_new(json_object_get(capture->round, "described"), json_integer(tid));
+    }
     return seen;
 }
 

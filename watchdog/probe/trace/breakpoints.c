@@ -30,7 +30,7 @@ struct breakpoints {
     struct tracer *tracer;
     enum breakpoint_choice method;
     enum breakpoint_choice choice;
-    bool tried;
+    bool tried; /* cleared after a round without a method, so that trials lie a round apart */
     int trials;
     GHashTable *sets;
 };
