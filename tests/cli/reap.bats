@@ -75,6 +75,14 @@ nothing_is_left_of() {
     [ "$(verdicts)" = silence ]
 }
 
+@test "at a limit, the diagnosis tells the ranks in MPI from the one that computes" {
+    use_mpi openmpi
+    local talk_until_started='"$@" & until [ -s pid.0 ] && [ -s pid.1 ]; do echo starting; sleep 0.1; done; wait'
+    run -75 yawatch --silence 5s --time 2m --report report.json -- \
+        sh -c "$talk_until_started" - "${MPIRUN[@]}" -np 2 "$RANKS" last-one-works
+    reports '[.ranks[].doing | endswith("in MPI_Barrier")]' '[true,false]'
+}
+
 @test "a dry run reports each stall once, and each recovery" {
     background yawatch --stall 1s --dry-run --capture rounds --report report.json -- \
         sh -c 'trap : USR1; for step in 1 2; do sleep 600 & wait; kill $!; echo "step $step"; done'

@@ -297,13 +297,15 @@ struct describing {
     int64_t loading_us; /* more time for the first stack */
 };
 
-static void describe_thread(struct describing *describing, int pid, int tid, json_t *entry)
+/* Returns where the thread stood, which is PLACE_UNKNOWN if its stack could not be read. */
+static struct stack_sample describe_thread(struct describing *describing, int pid, int tid, json_t *entry)
 {
     const struct watch *watch = describing->watch;
     bool in_mpi = json_get_text(entry, "call") != NULL;
     int64_t patience_us = describing->deadline_us - g_get_monotonic_time();
+    struct stack_sample seen = {.place = PLACE_UNKNOWN};
     if (patience_us <= 0)
-        return;
+        return seen;
     g_autofree char *wait = !in_mpi && describing->waits++ < MOST_WAITS
                                 ? wait_text(pid, tid, watch->tree, sampler_sockets(watch->sampler))
                                 : NULL;
@@ -311,13 +313,16 @@ static void describe_thread(struct describing *describing, int pid, int tid, jso
     json_object_set_new(entry, "waits_on", json_text(printable));
     const struct exchange *answer =
         stack_probe_describe(watch->stack_probe, pid, tid, in_mpi, patience_us + describing->loading_us);
-    if (answer)
+    if (answer) {
         stack_json_add(entry, answer);
+        seen = answer->stack_sample;
+    }
     if (answer && describing->loading_us) {
         describing->loading_us = 0;
         describing->deadline_us = g_get_monotonic_time() + STACKS_PATIENCE_US;
     }
     events_wait(describing->events, 0);
+    return seen;
 }
 
 /* Of a pool's workers, such as a data loader's, the one that stands in the user's code. */
@@ -339,15 +344,18 @@ static json_t *describe_busy_worker(struct describing *describing, const struct 
     return NULL;
 }
 
-static void describe(struct describing *describing, int pid, int tid, json_t *entry)
+static void describe(struct describing *describing, const struct rank_view *rank, json_t *entry)
 {
     json_t *child = json_object_get(entry, "child");
     int child_pid = (int)json_integer_value(json_object_get(child, "pid"));
-    describe_thread(describing, pid, tid, entry);
+    struct stack_sample seen = describe_thread(describing, rank->pid, rank->tid, entry);
+    /* While one rank works, the others' stacks are not sampled. One sample shows a call, but not a wait. */
+    if (rank->status == RANK_UNKNOWN && seen.place == PLACE_MPI)
+        json_object_set_new(entry, "doing", json_sprintf("in %s", *seen.call ? seen.call : "MPI"));
     if (!child_pid || json_get_text(entry, "call"))
         return;
     json_t *worker = stack_json_is_in_python(entry)
-                         ? describe_busy_worker(describing, proctree_find(describing->watch->tree, pid))
+                         ? describe_busy_worker(describing, proctree_find(describing->watch->tree, rank->pid))
                          : NULL;
     if (worker)
         json_object_set_new(entry, "child", worker);
@@ -364,11 +372,12 @@ static json_t *script_to_json(struct describing *describing, GHashTable *childre
         roles_is_plain(describing->watch->roles, &rank))
         return json_null();
     const struct proctable_row *row = &((struct member *)members->pdata[0])->row;
-    struct rank_view view = {.pid = row->pid, .status = row->stopped ? RANK_STOPPED : RANK_ASLEEP};
+    struct rank_view view = {
+        .pid = row->pid, .tid = row->pid, .status = row->stopped ? RANK_STOPPED : RANK_ASLEEP};
     json_t *entry = rank_to_json(&view, children);
     if (!stands_still(describing->watch))
         json_object_set_new(entry, "doing", json_string("working"));
-    describe(describing, row->pid, row->pid, entry);
+    describe(describing, &view, entry);
     return entry;
 }
 
@@ -385,7 +394,7 @@ static json_t *evidence_with_stacks(struct watch *watch, struct events *events, 
             const struct rank_view *rank = summary_rank(watch->summary, i);
             json_t *entry = json_array_get(ranks, i);
             if (rank->status != RANK_GONE && json_is_true(json_object_get(entry, "suspect")) == suspects)
-                describe(&describing, rank->pid, rank->tid, entry);
+                describe(&describing, rank, entry);
         }
     }
     mark_suspects(watch, evidence);
