@@ -153,7 +153,7 @@ char *wait_text(int pid, int tid, const struct proctree *tree, const struct sock
     for (unsigned i = 0; !text && i < fds->len; i++)
         text = describe_descriptor(pid, g_array_index(fds, int, i), writes, tree, sockets);
     if (text || number == SYS_futex)
-        return text ? text : g_strdup("waits for another thread");
+        return text ? text : g_strdup("waits for another thread or a lock");
     int64_t timer_us = timers_of_call(pid, &call);
     if (timer_us == TIMER_UNKNOWN)
         return g_strdup("sleeps on a timer");
